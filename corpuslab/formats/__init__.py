@@ -1,0 +1,1 @@
+"""Files in and out: PDF, signed envelopes, OCR, HTML, tables, exports."""

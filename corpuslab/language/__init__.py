@@ -1,0 +1,1 @@
+"""Tokens, normalisation, sentences and tags. What differs by language is in `data/<code>/`."""

@@ -1,0 +1,53 @@
+"""Models and OCR data, fetched once from conda-forge into the user's cache."""
+
+import asyncio
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+from tqdm.auto import tqdm
+
+from corpuslab.errors import CorpusError
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("CORPUSLAB_CACHE") or platformdirs.user_cache_dir("corpuslab"))
+
+
+def fetch_package(name: str, version: str, *, platform: str = "noarch") -> Path:
+    """The folder that holds a conda-forge package's files, downloaded on first use."""
+    folder = cache_folder() / f"{name}-{version}"
+    if folder.is_dir():
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not folder.is_dir():
+            partial = Path(f"{folder}.partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            try:
+                # A notebook already runs an event loop, so ours gets a thread of its own.
+                with ThreadPoolExecutor(1) as thread:
+                    thread.submit(asyncio.run, _download(name, version, platform, partial)).result()
+            except Exception as error:
+                raise CorpusError(
+                    f"{name} {version} could not be fetched from conda-forge ({error}). "
+                    "It is needed once: connect to the internet and run this again."
+                ) from error
+            partial.rename(folder)
+    return folder
+
+
+async def _download(name: str, version: str, platform: str, folder: Path) -> None:
+    import rattler
+    from rattler.package_streaming import download_and_extract
+
+    gateway = rattler.Gateway(cache_dir=cache_folder() / "index")
+    found = await gateway.query(["conda-forge"], [platform], [f"{name} ={version}"], recursive=False)
+    record = max(record for records in found for record in records)
+    label = f"Fetching {name} {record.version} (licence: {record.license})"
+    with tqdm(total=record.size, desc=label, unit="B", unit_scale=True) as bar:
+        await download_and_extract(rattler.Client(), record.url, folder, record.sha256)
+        bar.update(record.size)
