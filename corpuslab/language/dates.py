@@ -1,0 +1,190 @@
+"""Dates and times as sites and people write them. Month names are in `data/<code>/dates.toml`."""
+
+import datetime as dt
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+# A two-digit year below this is of the 2000s.
+CENTURY_PIVOT = 50
+# A longer string is prose that may mention a date, not a date.
+MAX_DATE_LENGTH = 200
+
+_ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII")
+_YEAR = r"(?:1[0-9]|2[01])[0-9]{2}"
+_WORD = r"[^\W\d_]{1,15}"
+_ORDINAL = r"(?:\s?[°º^]|st|nd|rd|th|o\b|-?(?:го|ое|е|go)\b|[»\"”])?"
+_GAP = r"[\s,./-]{0,4}"
+
+# Every date starts at a number, which keeps the scan of a long text quick: the month of
+# "March 12, 1991" is looked up behind the match.
+_DATE = re.compile(
+    rf"""(?=[0-9])(?<![^\W_])(?:
+        (?P<iso>({_YEAR})(?P<a>[-/.])([0-9]{{1,2}}|{_WORD})(?P=a)([0-9]{{1,2}}))(?!(?P=a)?[0-9])
+      | (?P<figures>([0-9]{{1,2}})\ ?(?P<b>[-/.])\ ?([0-9]{{1,2}})\ ?(?P=b)\ ?({_YEAR}|(?<!\ )[0-9]{{2}}))
+            (?!(?:(?P=b)|:)?[0-9])
+      | (?P<named>([0-9]{{1,2}}){_ORDINAL}{_GAP}(?:of\s)?({_WORD}){_GAP}({_YEAR}|['’]?[0-9]{{2}}))
+            (?![.:/]?[0-9]{{2}}\b(?<![0-9]{{4}}\.[0-9]{{2}})|[0-9])
+      | (?P<after_month>([0-9]{{1,2}}){_ORDINAL}[\s,/-]{{1,4}}({_YEAR}|['’][0-9]{{2}}))(?![0-9])
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_MONTH_BEHIND = re.compile(rf"(?<!\w)({_WORD})[\s./-]{{1,3}}(?:the\s)?\Z")
+_COMPACT = re.compile(
+    rf"({_YEAR})([0-9]{{2}})([0-9]{{2}})(?:[T ]?([0-9]{{2}}):?([0-9]{{2}}):?([0-9]{{2}})?(?:Z|[+-][0-9:]+)?)?"
+)
+_HALF_DAY = r"(?:\s?(?P<half>[ap])\.?\s?m\b\.?)"
+_CLOCK = re.compile(
+    r"(?<![0-9+])(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?:[.,][0-9]{1,9}(?![./0-9]))?)?"
+    rf"(?![0-9]){_HALF_DAY}?"
+    r"(?:\s?(?-i:Z|[A-Z]{1,3}T|UTC|MSK|МСК)\b)?(?:\s?[+-][01][0-9]:?[0-9]{2}\b)?",
+    re.IGNORECASE,
+)
+# "ore 13.32" and "5 pm" are looked for only once the date is out of the way.
+_LOOSE_CLOCK = re.compile(
+    r"(?<![0-9.+])(?P<hour>[0-9]{1,2})(?:[.h](?P<minute>[0-9]{2})(?:\.(?P<second>[0-9]{2}))?|(?=\s?[ap]\.?m\b))"
+    rf"(?!\.?[0-9]){_HALF_DAY}?",
+    re.IGNORECASE,
+)
+
+
+def month_number(word: str, language: str | None = None) -> int | None:
+    """The month, 1 to 12, that a full, inflected or shortened name stands for; None for any other word.
+
+    The names of every known language are understood; `language` decides where two would differ.
+    """
+    word = word.strip().rstrip(".")
+    if word in _ROMAN:
+        is_used = language is None or _habits().get(language, {}).get("roman_months")
+        return _ROMAN.index(word) + 1 if is_used else None
+    return _months(language).get(unicodedata.normalize("NFC", word).lower())
+
+
+def find_dates(text: str, language: str | None) -> Iterator[tuple[int, int, dt.date]]:
+    """Start, end and value of each whole date (day, month and year) in running text."""
+    for start, end, date in _scan(text, language, _orders(language, None), in_prose=True):
+        if date:
+            yield start, end, date
+
+
+def parse_date(
+    text: str, language: str | None = None, *, day_first: bool | None = None
+) -> tuple[dt.date | None, dt.time | None]:
+    """The date and the time of one date string, as written: an offset or a zone is not applied.
+
+    What is absent, impossible or ambiguous is None. `01/02/2024` is read by `day_first`, or else by the
+    language's habit; `01.02.2024` has its day first unless `day_first` is false.
+
+    >>> parse_date("13:32, 3 апреля 2017")
+    (datetime.date(2017, 4, 3), datetime.time(13, 32))
+    """
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    if len(text) > MAX_DATE_LENGTH:
+        return None, None
+    if compact := _COMPACT.fullmatch(text):
+        year, month, day, hour, minute, second = compact.groups()
+        return _date(year, int(month), day), _time(hour, minute, second) if hour else None
+    if clock := _CLOCK.search(text):
+        text = f"{text[: clock.start()]} {text[clock.end() :]}"
+    found = _scan(text, language, _orders(language, day_first), in_prose=False)
+    start, end, date = next(found, (0, 0, None))
+    clock = clock or _LOOSE_CLOCK.search(f"{text[:start]} {text[end:]}" if end else text)
+    return date, _time(*clock.group("hour", "minute", "second", "half")) if clock else None
+
+
+def _scan(
+    text: str, language: str | None, orders: list[str], in_prose: bool
+) -> Iterator[tuple[int, int, dt.date | None]]:
+    """Each stretch with the shape of a date; its value is None if impossible or ambiguous."""
+    position = 0
+    while match := _DATE.search(text, position):
+        start, end = match.span()
+        found = _read(match, language, orders, in_prose)
+        if found:
+            yield found[0], end, found[1]
+        position = end if found else start + 1
+
+
+def _read(
+    match: re.Match[str], language: str | None, orders: list[str], in_prose: bool
+) -> tuple[int, dt.date | None] | None:
+    """Where the matched date starts and its value, or None if the match is no date after all."""
+    text, start = match.string, match.start()
+    parts = [part for part in match.groups() if part][1:]
+    month_language = language if in_prose else None
+    if match["after_month"]:
+        name = _MONTH_BEHIND.search(text, max(0, start - 24), start)
+        month = _months(language).get(name[1].lower()) if name else None
+        return (name.start(), _date(parts[1], month, parts[0])) if name and month else None
+    if match["named"]:
+        day, word, year = parts
+        month = _months(language).get(word.lower()) or month_number(word, month_language)
+        # In "il 3 marzo 25 persone", 25 is no year; in "3-Mar-25" it is.
+        is_count = in_prose and year.isdigit() and len(year) == 2 and match[0][-3] not in "-/"
+        return (start, _date(year, month, day)) if month and not is_count else None
+    first, separator, middle, last = parts
+    if text[max(0, start - 2) : start - 1].isdigit() and start > 1 and text[start - 1] == separator:
+        return None  # the tail of a longer number, such as an IP address
+    if match["iso"]:
+        month = int(middle) if middle.isdecimal() else month_number(middle, month_language)
+        return (start, _date(first, month, last)) if month is not None else None
+    if in_prose and len(last) == 2 and separator != "/" and len(middle) == 1:
+        return None  # a section or a version, such as 1.2.10
+    return start, _date_in_figures(first, middle, last, separator, orders)
+
+
+def _date_in_figures(first: str, second: str, year: str, separator: str, orders: list[str]) -> dt.date | None:
+    readings = {"day-month": _date(year, int(second), first), "month-day": _date(year, int(first), second)}
+    if separator == "." and len(orders) != 1:
+        orders = ["day-month", "month-day"]
+    if orders:
+        return next((readings[order] for order in orders if readings[order]), None)
+    possible = {date for date in readings.values() if date}
+    return possible.pop() if len(possible) == 1 else None
+
+
+def _date(year: str, month: int, day: str) -> dt.date | None:
+    number = int(year.lstrip("'’"))
+    if number < 100:
+        number += 2000 if number < CENTURY_PIVOT else 1900
+    try:
+        return dt.date(number, month, int(day))
+    except ValueError:
+        return None
+
+
+def _time(hour: str, minute: str | None, second: str | None, half: str | None = None) -> dt.time | None:
+    hours = int(hour)
+    if half and hours <= 12:
+        hours = hours % 12 + (12 if half in "pP" else 0)
+    try:
+        return dt.time(hours, int(minute or 0), int(second or 0))
+    except ValueError:
+        return None
+
+
+def _orders(language: str | None, day_first: bool | None) -> list[str]:
+    if day_first is not None:
+        return ["day-month" if day_first else "month-day"]
+    return _habits().get(language or "", {}).get("orders", [])
+
+
+@cache
+def _habits() -> dict[str, dict[str, Any]]:
+    files = sorted((Path(__file__).parent / "data").glob("*/dates.toml"))
+    return {file.parent.name: tomllib.loads(file.read_text(encoding="utf-8")) for file in files}
+
+
+@cache
+def _months(language: str | None) -> dict[str, int]:
+    own_last = sorted(_habits(), key=lambda code: code == language)
+    return {
+        name: number
+        for code in own_last
+        for number, names in enumerate(_habits()[code]["months"], start=1)
+        for name in names.split()
+    }
