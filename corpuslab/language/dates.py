@@ -17,7 +17,7 @@ MAX_DATE_LENGTH = 200
 _ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII")
 _YEAR = r"(?:1[0-9]|2[01])[0-9]{2}"
 _WORD = r"[^\W\d_]{1,15}"
-_ORDINAL = r"(?:\s?[°º^]|st|nd|rd|th|o\b|-?(?:го|ое|е|go)\b|[»\"”])?"
+_ORDINAL = r"(?:\s?[°º^]|-?(?:st|nd|rd|th|o|go|го|ое|е)\b|[»\"”])?+"
 _GAP = r"[\s,./-]{0,4}"
 
 # Every date starts at a number, which keeps the scan of a long text quick: the month of
@@ -28,7 +28,7 @@ _DATE = re.compile(
       | (?P<figures>([0-9]{{1,2}})\ ?(?P<b>[-/.])\ ?([0-9]{{1,2}})\ ?(?P=b)\ ?({_YEAR}|(?<!\ )[0-9]{{2}}))
             (?!(?:(?P=b)|:)?[0-9])
       | (?P<named>([0-9]{{1,2}}){_ORDINAL}{_GAP}(?:of\s)?({_WORD}){_GAP}({_YEAR}|['’]?[0-9]{{2}}))
-            (?![.:/]?[0-9]{{2}}\b(?<![0-9]{{4}}\.[0-9]{{2}})|[0-9])
+            (?![0-9]|(?<![0-9]{{4}})[.:/][0-9])
       | (?P<after_month>([0-9]{{1,2}}){_ORDINAL}[\s,/-]{{1,4}}({_YEAR}|['’][0-9]{{2}}))(?![0-9])
     )""",
     re.VERBOSE | re.IGNORECASE,
