@@ -1,5 +1,9 @@
 """The two ways in which things go wrong: the user must act, or one input is lost."""
 
+import difflib
+from collections.abc import Iterable
+from numbers import Integral, Real
+
 
 class CorpusError(Exception):
     """Something the user can mend. The message says how."""
@@ -18,3 +22,19 @@ class Refused(Exception):
 
     def __str__(self) -> str:
         return f"{self.reason}: {self.detail}" if self.detail else self.reason
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> CorpusError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    names = {option.lower(): option for option in known}
+    nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
+    hint = f"Did you mean {names[nearest[0]]!r}?" if nearest else f"Choose from: {', '.join(names.values())}."
+    return CorpusError(f"There is no {kind} {name!r}. {hint}")
+
+
+def require_number(name: str, value: object, *, least: float = 0, whole: bool = True) -> None:
+    """Stops at a parameter that is not a number in its range."""
+    kind = Integral if whole else Real
+    if isinstance(value, bool) or not isinstance(value, kind) or not float(value) >= least:
+        wanted = "a whole number" if whole else "a number"
+        raise CorpusError(f"{name} must be {wanted}, {least} or more, not {value!r}.")

@@ -1,0 +1,1 @@
+"""Queries, search engines, fetching, the frontier and date archives."""

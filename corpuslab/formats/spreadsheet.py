@@ -1,0 +1,50 @@
+"""CSV files that open right in a spreadsheet, where no cell turns into a formula."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from corpuslab.store.folder import written_whole
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A cell that already begins with apostrophes gets one more, so that reading can always take one off.
+FORMULA = r"'*\s*[=+\-@\t\r]"
+
+
+def guarded(cells: pl.Expr) -> pl.Expr:
+    return cells.str.replace(f"^({FORMULA})", "'$1")
+
+
+def unguarded(cells: pl.Expr) -> pl.Expr:
+    return cells.str.replace(f"^'({FORMULA})", "$1")
+
+
+def write_batches(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> None:
+    """One CSV file of batches with the same columns. The byte-order mark tells Excel that it is UTF-8."""
+    with written_whole(Path(path)) as partial, partial.open("wb") as file:
+        for number, batch in enumerate(batches):
+            safe = batch.with_columns(guarded(pl.col(pl.String)))
+            safe.columns = pl.select(guarded(pl.lit(pl.Series(batch.columns)))).to_series().to_list()
+            first = number == 0
+            safe.write_csv(file, include_bom=first, include_header=first, line_terminator="\r\n")
+
+
+def write_csv(table: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
+    """Saves any table for a spreadsheet. A named index becomes its first columns."""
+    table = table.reset_index() if any(table.index.names) else table
+    columns = [
+        pl.from_pandas(column if column.dtype.kind in "iufb" else _as_text(column)).alias(str(name))
+        for name, column in table.items()
+    ]
+    write_batches([pl.DataFrame(columns)], path)
+
+
+def _as_text(column: "pd.Series") -> "pd.Series":
+    if column.dtype == object:
+        column = column.map(lambda cell: "; ".join(map(str, cell)) if isinstance(cell, list) else cell)
+    return column.astype("string")

@@ -1,0 +1,97 @@
+"""The house style, and saving a figure with its table."""
+
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import pandas as pd
+from cycler import cycler
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from corpuslab.formats.spreadsheet import write_csv
+
+Arguments = ParamSpec("Arguments")
+Drawing = TypeVar("Drawing")
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+GREY = "#8A8A8A"
+STYLE: dict[Any, Any] = {
+    "figure.figsize": (6.8, 4.0),
+    "figure.dpi": 130,
+    "figure.constrained_layout.use": True,
+    "font.family": "DejaVu Sans",  # ships with matplotlib, and has Cyrillic and every accent
+    "font.size": 9,
+    "text.parse_math": False,  # a "$" in a word from the web is a dollar sign
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10.5,
+    "axes.titleweight": "bold",
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "grid.color": "#E6E6E6",
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "lines.linewidth": 1.5,
+}
+# Plain numbers with thousands marked. Give it to logarithmic axes too: their own labels need mathtext.
+NUMBERS = FuncFormatter(lambda value, _: f"{value:,.0f}" if abs(value) >= 1000 else f"{value:g}")
+GENERATED = "Generated practice text, not real data"
+
+
+def styled(draw: Callable[Arguments, Drawing]) -> Callable[Arguments, Drawing]:
+    """Runs a plotting function in the house style, leaving the user's own settings alone."""
+
+    @functools.wraps(draw)
+    def in_style(*arguments: Arguments.args, **options: Arguments.kwargs) -> Drawing:
+        with mpl.rc_context(STYLE):
+            return draw(*arguments, **options)
+
+    return in_style
+
+
+def new_axes(ax: Axes | None = None, **figure_options: Any) -> Axes:
+    return plt.subplots(**figure_options)[1] if ax is None else ax
+
+
+def count_axis(axis: Any) -> None:
+    """Whole-number ticks, with thousands marked."""
+    axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(NUMBERS)
+
+
+def say_instead(ax: Axes, message: str) -> Axes:
+    """For a figure with nothing to draw: the reason in its place."""
+    ax.text(0.5, 0.5, message, ha="center", va="center", color=GREY, transform=ax.transAxes, wrap=True)
+    ax.set_axis_off()
+    return ax
+
+
+def mark_generated(ax: Axes, *tables: pd.DataFrame | pd.Series) -> None:
+    """Says so on the figure when a table was counted from the practice web's generated text."""
+    figure = ax.get_figure(root=True)
+    if figure and any(table.attrs.get("generated") for table in tables):
+        figure.supxlabel(GENERATED, x=0.99, ha="right", fontsize=7.5, color=GREY, style="italic")
+
+
+def save(drawing: Axes | Figure, path: str | os.PathLike[str], table: pd.DataFrame | None = None) -> None:
+    """Writes `path.png`, `path.svg` and, given the figure's table, `path.csv`."""
+    figure = drawing.get_figure(root=True)
+    assert figure is not None
+    stem = Path(path)
+    if stem.suffix.lower() in (".png", ".svg", ".csv"):
+        stem = stem.with_suffix("")
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    with mpl.rc_context({**STYLE, "svg.hashsalt": "corpuslab"}):  # the same figure gives the same bytes
+        figure.savefig(f"{stem}.png", dpi=300)
+        figure.savefig(f"{stem}.svg", dpi=300, metadata={"Date": None})
+    if table is not None:
+        write_csv(table, f"{stem}.csv")

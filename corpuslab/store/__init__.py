@@ -1,0 +1,1 @@
+"""The corpus folder: documents, ledger, raw responses, token arrays; the shard map."""

@@ -1,0 +1,59 @@
+"""The ledger: what became of every URL, file and refused record."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from corpuslab.store.folder import Folder
+
+COLUMNS = ("input", "stage", "status", "reason", "detail", "document")
+
+# A document that the user left out shows on the rows that led to it, or on a row of its own.
+WITH_EXCLUSIONS = """
+SELECT input,
+       iif(id IS NULL, stage, 'exclude') AS stage,
+       iif(id IS NULL, status, 'dropped') AS status,
+       coalesce(excluded.reason, ledger.reason) AS reason,
+       detail, document
+FROM ledger NOT INDEXED LEFT JOIN excluded ON id = document AND status = 'done'
+UNION ALL
+SELECT id, 'exclude', 'dropped', reason, NULL, id FROM excluded
+WHERE NOT EXISTS (SELECT 1 FROM ledger WHERE document = id AND status = 'done')
+"""
+
+
+class Entry(NamedTuple):
+    """One input's fate. `failed` is a fault of the input or the network; `dropped` is by a rule of ours."""
+
+    input: str
+    stage: str
+    status: str
+    reason: str | None = None
+    detail: str | None = None
+    document: str | None = None
+    retry: bool = False
+    digest: str | None = None
+    converter: str | None = None
+
+
+def enlist(folder: Folder, inputs: Iterable[str], stage: str) -> None:
+    """Adds the inputs that are new as pending."""
+    with folder.transaction() as database:
+        database.executemany(
+            "INSERT OR IGNORE INTO ledger (input, stage, status) VALUES (?, ?, 'pending')",
+            ((name, stage) for name in inputs),
+        )
+
+
+def record(folder: Folder, entries: Iterable[Entry]) -> None:
+    """Sets these inputs' fates. An input keeps its document and digest until an entry gives new ones."""
+    with folder.transaction() as database:
+        database.executemany(
+            f"""INSERT INTO ledger ({", ".join(Entry._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+            ON CONFLICT (input) DO UPDATE SET
+                stage = excluded.stage, status = excluded.status, reason = excluded.reason,
+                detail = excluded.detail, retry = excluded.retry,
+                document = coalesce(excluded.document, document),
+                digest = coalesce(excluded.digest, digest),
+                converter = coalesce(excluded.converter, converter)""",
+            entries,
+        )

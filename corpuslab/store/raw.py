@@ -1,0 +1,135 @@
+"""Raw responses, kept in WARC files so that conversion can be rerun with no network."""
+
+import base64
+import datetime as dt
+import gzip
+import hashlib
+import io
+import uuid
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self
+
+from corpuslab.errors import Refused
+from corpuslab.store.ids import digest_of
+
+if TYPE_CHECKING:
+    from corpuslab.store.folder import Folder
+
+WARC_SIZE = 1_000_000_000
+# The first three describe the body as it travelled, not as it is stored; a cookie may be a login.
+HEADERS_LEFT_OUT = {"content-encoding", "transfer-encoding", "content-length", "set-cookie"}
+
+
+@dataclass
+class Response:
+    """A whole response: its address after redirects, its headers (names in lower case), its decoded body."""
+
+    url: str
+    headers: dict[str, str]
+    body: bytes
+
+
+class Packed(NamedTuple):
+    record: bytes
+    digest: str
+    fetched: str
+
+
+class Location(NamedTuple):
+    path: Path
+    offset: int
+    length: int
+
+
+def pack(response: Response) -> Packed:
+    """A response as one gzipped WARC record. Any thread may call this."""
+    now = dt.datetime.now(dt.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    kept = [(name, value) for name, value in response.headers.items() if name not in HEADERS_LEFT_OUT]
+    http = _head("HTTP/1.1 200 OK", [*kept, ("content-length", len(response.body))])
+    fields = {
+        "WARC-Type": "response",
+        "WARC-Record-ID": f"<urn:uuid:{uuid.uuid4()}>",
+        "WARC-Date": now,
+        "WARC-Target-URI": response.url,
+        "WARC-Payload-Digest": "sha1:" + base64.b32encode(hashlib.sha1(response.body).digest()).decode(),
+        "Content-Type": "application/http;msgtype=response",
+        "Content-Length": len(http) + len(response.body),
+    }
+    record = b"".join([_head("WARC/1.1", fields.items()), http, response.body, b"\r\n\r\n"])
+    return Packed(gzip.compress(record, compresslevel=3, mtime=0), digest_of(response.body), now)
+
+
+def _head(first_line: str, fields: Iterable[tuple[str, object]]) -> bytes:
+    lines = [first_line, *(f"{name}: {value}" for name, value in fields)]
+    flat = (line.replace("\r", " ").replace("\n", " ") for line in lines)
+    return ("\r\n".join(flat) + "\r\n\r\n").encode("latin-1", "replace")
+
+
+class RawWriter:
+    """Appends records to the newest WARC file. Use it inside `folder.writing()`, from one thread."""
+
+    def __init__(self, folder: "Folder") -> None:
+        self.folder = folder
+        last = folder.rows("SELECT file, offset + length FROM responses ORDER BY number DESC LIMIT 1")
+        self.name, self.end = last[0] if last else ("00001.warc.gz", 0)
+        self.file: BinaryIO | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        if self.file:
+            self.file.close()
+
+    def _open(self) -> BinaryIO:
+        if self.file:
+            self.file.close()
+        path = self.folder.path / "raw" / self.name
+        if self.end >= WARC_SIZE or self.end > (path.stat().st_size if path.exists() else 0):
+            self.name, self.end = f"{int(self.name[:5]) + 1:05}.warc.gz", 0
+            path = path.with_name(self.name)
+        path.parent.mkdir(exist_ok=True)
+        self.file = path.open("ab")
+        self.file.truncate(self.end)  # what a killed run wrote but never listed
+        return self.file
+
+    def add(self, url: str, packed: Packed) -> int:
+        """Stores a response to `url` and returns its number. The URL's ledger row then points to it."""
+        file = self.file if self.file and self.end < WARC_SIZE else self._open()
+        file.write(packed.record)
+        file.flush()
+        offset, self.end = self.end, self.end + len(packed.record)
+        with self.folder.transaction() as database:
+            number = database.execute(
+                "INSERT INTO responses (url, file, offset, length, digest, fetched) VALUES (?, ?, ?, ?, ?, ?)",
+                (url, self.name, offset, len(packed.record), packed.digest, packed.fetched),
+            ).lastrowid
+            database.execute("UPDATE ledger SET response = ? WHERE input = ?", (number, url))
+        assert number is not None
+        return number
+
+
+def locate(folder: "Folder", number: int) -> Location:
+    file, offset, length = folder.rows("SELECT file, offset, length FROM responses WHERE number = ?", number)[
+        0
+    ]
+    return Location(folder.path / "raw" / file, offset, length)
+
+
+def read_response(location: Location) -> Response:
+    """A stored response. Raises `Refused` if its bytes are no longer whole."""
+    from warcio.recordloader import ArcWarcRecordLoader
+
+    try:
+        with location.path.open("rb") as file:
+            file.seek(location.offset)
+            data = zlib.decompress(file.read(location.length), wbits=31)
+    except (OSError, zlib.error) as error:
+        raise Refused("damaged WARC record", f"{location.path.name}: {error}") from error
+    record = ArcWarcRecordLoader(verify_http=False).parse_record_stream(io.BytesIO(data), known_format="warc")
+    headers = {name.lower(): value for name, value in record.http_headers.headers}
+    return Response(record.rec_headers["WARC-Target-URI"], headers, record.raw_stream.read())

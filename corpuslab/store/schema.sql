@@ -1,0 +1,93 @@
+-- Format 1. `PRAGMA user_version` holds the format's number.
+
+CREATE TABLE settings (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+-- A Parquet file under documents/. One that is not listed here was never finished.
+CREATE TABLE shards (
+    number INTEGER PRIMARY KEY,
+    rows INTEGER NOT NULL,
+    columns TEXT NOT NULL,  -- JSON list
+    converter TEXT NOT NULL
+);
+
+-- Where each document's present version is.
+CREATE TABLE documents (
+    id TEXT PRIMARY KEY,
+    shard INTEGER NOT NULL,
+    row INTEGER NOT NULL,
+    checksum INTEGER NOT NULL
+) WITHOUT ROWID;
+
+-- Shards are never edited: a replaced row is listed here.
+CREATE TABLE gone (shard INTEGER, row INTEGER, PRIMARY KEY (shard, row)) WITHOUT ROWID;
+
+CREATE TABLE excluded (id TEXT PRIMARY KEY, reason TEXT NOT NULL) WITHOUT ROWID;
+
+-- The Parquet file under corrections/ that overrides a column for some documents.
+CREATE TABLE corrections (name TEXT PRIMARY KEY, file TEXT NOT NULL);
+
+CREATE TABLE ledger (
+    number INTEGER PRIMARY KEY,  -- the order in which inputs were first met
+    input TEXT NOT NULL UNIQUE,  -- a clean URL, a file's path, or "path:line" for a refused record
+    stage TEXT NOT NULL,
+    status TEXT NOT NULL CHECK (status IN ('pending', 'done', 'dropped', 'failed')),
+    reason TEXT,
+    detail TEXT,
+    document TEXT,
+    retry INTEGER NOT NULL DEFAULT 0,  -- 1 where a failure may pass, so that a rerun tries again
+    response INTEGER,  -- a URL's latest response
+    digest TEXT,  -- of the bytes that were converted
+    converter TEXT,  -- what converted them
+    site TEXT,  -- for a harvested article: its site rule,
+    day TEXT  -- and the day of the archive that listed it
+);
+CREATE INDEX ledger_by_document ON ledger (document) WHERE document IS NOT NULL;
+CREATE INDEX ledger_by_digest ON ledger (digest) WHERE digest IS NOT NULL;
+
+-- A record in a WARC file under raw/.
+CREATE TABLE responses (
+    number INTEGER PRIMARY KEY,
+    url TEXT NOT NULL,  -- as asked for; the record holds the address after redirects
+    file TEXT NOT NULL,
+    offset INTEGER NOT NULL,
+    length INTEGER NOT NULL,
+    digest TEXT NOT NULL,  -- of the body
+    fetched TEXT NOT NULL
+);
+CREATE INDEX responses_by_url ON responses (url);
+
+-- One query put to one engine with one set of options.
+CREATE TABLE searches (
+    number INTEGER PRIMARY KEY,
+    engine TEXT NOT NULL,
+    query TEXT NOT NULL,
+    options TEXT NOT NULL,  -- JSON
+    cursor TEXT,  -- where the next page starts
+    requests INTEGER NOT NULL DEFAULT 0,
+    finished INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (engine, query, options)
+);
+
+CREATE TABLE results (
+    search INTEGER,
+    rank INTEGER,
+    found TEXT NOT NULL,  -- as the engine wrote it
+    url TEXT NOT NULL,  -- cleaned: the ledger's `input`
+    PRIMARY KEY (search, rank)
+) WITHOUT ROWID;
+CREATE INDEX results_by_url ON results (url);
+
+-- Which strategy made a search, for which place and term, and down to which rank.
+CREATE TABLE strategies (
+    strategy TEXT,
+    search INTEGER,
+    depth INTEGER NOT NULL,
+    place TEXT,
+    term TEXT,
+    PRIMARY KEY (search, strategy)
+) WITHOUT ROWID;
+
+CREATE VIEW hits AS
+SELECT strategy, query, rank, found, url, place, term, engine, search
+FROM strategies JOIN results USING (search) JOIN searches ON searches.number = search
+WHERE rank <= depth;
