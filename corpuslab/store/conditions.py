@@ -26,7 +26,7 @@ def period_bounds(name: str, value: object) -> tuple[dt.date, dt.date]:
         last = dt.date(year, month, int(found[3] or calendar.monthrange(year, month)[1]))
     except ValueError:
         raise CorpusError(
-            f"{name} must be a year, a month or a day, written 2007, '2007-03' or '2007-03-15', not {value!r}."
+            f"{name} must be a year, a month or a day, as in 2007, '2007-03' or '2007-03-15', not {value!r}."
         ) from None
     return dt.date(year, int(found[2] or 1), int(found[3] or 1)), last
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,9 @@ from corpuslab.errors import CorpusError, unknown
 from corpuslab.store import conditions
 from corpuslab.store.folder import Folder
 from corpuslab.store.shards import SCHEMA, Shard, list_shards, reading
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Snapshot:
@@ -199,6 +202,20 @@ class StoredCorpus:
                 return
             yield self.read(shard, names, shard.rows[:left])
             left -= len(shard)
+
+    @property
+    def generated(self) -> bool:
+        """Whether the corpus has text that the practice web made up. Its figures then say so."""
+        return "practice_text" in self.snapshot().names
+
+    def result(self, frame: pl.DataFrame, **notes: Any) -> "pd.DataFrame":
+        """A table as users get it: in pandas, with `notes` and `generated` in its `attrs`."""
+        lists = [name for name, dtype in frame.schema.items() if isinstance(dtype, pl.List)]
+        table = frame.to_pandas()
+        for name in lists:
+            table[name] = [cell or [] for cell in frame[name].to_list()]
+        table.attrs = {"generated": self.generated, **notes}
+        return table
 
     def document(self, id: str, columns: Sequence[str] | None = None) -> dict[str, Any]:
         """One document's columns, even if it is excluded or outside this view."""

@@ -105,7 +105,7 @@ class RawWriter:
         offset, self.end = self.end, self.end + len(packed.record)
         with self.folder.transaction() as database:
             number = database.execute(
-                "INSERT INTO responses (url, file, offset, length, digest, fetched) VALUES (?, ?, ?, ?, ?, ?)",
+                "INSERT INTO responses VALUES (NULL, ?, ?, ?, ?, ?, ?)",
                 (url, self.name, offset, len(packed.record), packed.digest, packed.fetched),
             ).lastrowid
             database.execute("UPDATE ledger SET response = ? WHERE input = ?", (number, url))

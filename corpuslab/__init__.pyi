@@ -1,0 +1,4 @@
+from .corpus import Corpus as Corpus
+from .errors import CorpusError as CorpusError
+
+__version__: str
