@@ -1,0 +1,189 @@
+"""A tree flattened, in one pass and without recursion, into boxes and the blocks of text they hold."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from selectolax.lexbor import LexborNode
+
+from corpuslab.formats.html.roles import TAG_ROLES, Role, role_of
+
+HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
+CELLS = frozenset(["td", "th"])
+_BOXES = frozenset(
+    "address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure "  # noqa: SIM905
+    "footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol p pre section summary table td th "
+    "tr ul".split()
+)
+_UNREAD = frozenset(
+    "-comment audio button canvas datalist embed head iframe img input link map meta noembed noframes noscript "  # noqa: SIM905
+    "object rp rt script select source style svg template textarea title video".split()
+)
+_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+# Soft hyphens and zero-width spaces would cut words in two.
+_INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff]")
+
+
+@dataclass(slots=True, eq=False)
+class Box:
+    """An element that starts a new line. It holds `blocks[start:end]`."""
+
+    node: LexborNode
+    tag: str
+    names: str
+    role: Role
+    parent: "Box | None"
+    start: int
+    end: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Block:
+    """A paragraph, heading, list item or cell; `linked` and `marginal` count its characters of those kinds."""
+
+    text: str
+    box: Box
+    linked: int
+    marginal: int
+
+
+@dataclass(slots=True)
+class Layout:
+    """The boxes that hold any text, each after its parent, and the blocks, in reading order."""
+
+    boxes: list[Box] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
+
+
+def paragraphs(node: LexborNode) -> list[str]:
+    """All the visible text of a node, a string for each paragraph, heading, list item and table row."""
+    return lines(lay_out(node).blocks)
+
+
+def lines(blocks: Iterable[Block]) -> list[str]:
+    """The blocks as lines, the cells of a table row on one."""
+    rows: list[list[str]] = []
+    last_row = None
+    for block in blocks:
+        box = block.box
+        row = box.parent if box.tag in CELLS and box.end - box.start == 1 and "\n" not in block.text else None
+        if row and row is last_row:
+            rows[-1].append(block.text)
+        else:
+            rows += ([line] for line in block.text.split("\n"))
+        last_row = row
+    return [" ".join(row) for row in rows]
+
+
+def clean(text: str) -> str:
+    """The text on one line, with single spaces and no invisible characters."""
+    return " ".join(_INVISIBLE.sub("", text).split())
+
+
+def lay_out(root: LexborNode) -> Layout:
+    """The layout of a node. The tree is left as it is."""
+    box = Box(root, root.tag or "", "", Role.NONE, None, 0)
+    pen = _Pen(Layout([box]), box, in_pre=box.tag == "pre")
+    # For each open element: the node, whether it is a box, and the pen's state outside it.
+    stack: list[tuple[LexborNode, bool, tuple[bool, bool, bool]]] = []
+    node = root.first_child
+    while node is not None or stack:
+        if node is None:
+            node, is_box, outside = stack.pop()
+            pen.in_link, pen.in_margin, pen.in_pre = outside
+            if is_box:
+                pen.close_box()
+        elif (tag := node.tag) == "-text":
+            pen.write(node.text_content or "")
+        elif tag == "br":
+            pen.break_line()
+        elif tag and tag not in _UNREAD:
+            child = node.first_child
+            if child is None:
+                if tag in _BOXES:
+                    pen.end_block()
+            elif not _is_hidden(attributes := node.attributes):
+                stack.append((node, tag in _BOXES, (pen.in_link, pen.in_margin, pen.in_pre)))
+                pen.enter(node, tag, attributes)
+                node = child
+                continue
+        node = node.next
+    pen.close_box()
+    return pen.layout
+
+
+def _is_hidden(attributes: dict[str, str | None]) -> bool:
+    style = attributes.get("style")
+    return "hidden" in attributes or bool(style and _HIDDEN_STYLE.search(style))
+
+
+@dataclass(slots=True)
+class _Pen:
+    """Writes a layout as the walk goes."""
+
+    layout: Layout
+    box: Box
+    in_link: bool = False
+    in_margin: bool = False
+    in_pre: bool = False
+    pieces: list[str] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    linked: int = 0
+    marginal: int = 0
+
+    def enter(self, node: LexborNode, tag: str, attributes: dict[str, str | None]) -> None:
+        names = attributes.get("class") or ""
+        for key in ("id", "itemprop", "role", "data-testid"):
+            if key in attributes:
+                names = f"{names} {attributes[key]}"
+        role = TAG_ROLES.get(tag) or role_of(names)
+        if tag in _BOXES:
+            self.end_block()
+            self.box = Box(node, tag, names, role, self.box, len(self.layout.blocks))
+            self.layout.boxes.append(self.box)
+            self.in_margin = False
+            self.in_pre |= tag == "pre"
+        else:
+            self.in_link |= tag == "a" and "href" in attributes
+            self.in_margin |= role >= Role.DETAIL
+
+    def write(self, text: str) -> None:
+        if self.in_pre:
+            *whole_lines, text = text.split("\n")
+            for line in whole_lines:
+                self.pieces.append(line)
+                self.break_line()
+        if text.isspace():
+            if self.pieces:
+                self.pieces.append(" ")
+            return
+        self.pieces.append(text)
+        if self.in_link:
+            self.linked += len(clean(text))
+        if self.in_margin:
+            self.marginal += len(clean(text))
+
+    def break_line(self) -> None:
+        line = clean("".join(self.pieces))
+        self.pieces.clear()
+        if line:
+            self.lines.append(line)
+        else:
+            self.end_block()  # an empty line parts paragraphs
+
+    def end_block(self) -> None:
+        if self.pieces:
+            self.break_line()
+        if self.lines:
+            self.layout.blocks.append(Block("\n".join(self.lines), self.box, self.linked, self.marginal))
+            self.lines.clear()
+            self.linked = self.marginal = 0
+
+    def close_box(self) -> None:
+        self.end_block()
+        box = self.box
+        box.end = len(self.layout.blocks)
+        if box.parent:
+            self.box = box.parent
+            if box.start == box.end:
+                self.layout.boxes.pop()

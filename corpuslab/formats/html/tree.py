@@ -1,0 +1,49 @@
+"""A page's bytes as a tree."""
+
+from selectolax.lexbor import LexborHTMLParser
+from w3lib.encoding import html_to_unicode
+
+from corpuslab.errors import Refused
+
+MAX_BYTES = 50_000_000
+MAX_TAGS = 1_000_000
+MAX_DEPTH = 5_000
+
+# Depth is measured on stretches of this many tags; any nesting within one parses in a blink.
+_STRETCH = 4_000
+_ORDINARY_DEPTH = 100
+
+
+def parse_html(data: bytes, content_type: str | None = None) -> LexborHTMLParser:
+    """The page's tree, decoded as its byte-order mark, the `Content-Type` header or its own head declares."""
+    if len(data) > MAX_BYTES:
+        raise Refused("too large", f"a page of over {MAX_BYTES // 1_000_000} MB")
+    _, markup = html_to_unicode(content_type, data, auto_detect_fun=_undeclared_encoding)
+    tags = markup.count("<")
+    if tags > MAX_TAGS:
+        raise Refused("too large", f"a page of over {MAX_TAGS:,} tags")
+    if tags > 3 * _STRETCH and _is_too_deep(markup):
+        raise Refused("too deeply nested", f"elements nested over {MAX_DEPTH:,} deep")
+    return LexborHTMLParser(markup)
+
+
+def _undeclared_encoding(data: bytes) -> str | None:
+    from charset_normalizer import detect
+
+    return detect(data)["encoding"]
+
+
+def _is_too_deep(markup: str) -> bool:
+    """HTML parsing takes the square of the depth, so add up what each stretch leaves open, before parsing all."""
+    pieces = markup.split("<")
+    total = 0
+    for start in range(0, len(pieces), _STRETCH):
+        # Inside a cell, the end of a cell closes what it would close in the whole page.
+        node = LexborHTMLParser("<table><td><" + "<".join(pieces[start : start + _STRETCH])).body
+        depth = 0
+        while node is not None:
+            node, depth = node.last_child, depth + 1
+        total += max(0, depth - _ORDINARY_DEPTH)
+        if total > MAX_DEPTH:
+            return True
+    return False
