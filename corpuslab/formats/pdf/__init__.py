@@ -1,0 +1,6 @@
+"""PDF files: their repaired text, their tables, and pictures of their pages."""
+
+from corpuslab.formats.pdf.look import page_picture, tables
+from corpuslab.formats.pdf.read import page_count, read_pdf
+
+__all__ = ["page_count", "page_picture", "read_pdf", "tables"]
