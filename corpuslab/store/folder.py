@@ -16,6 +16,7 @@ from corpuslab.errors import CorpusError
 FORMAT = 1
 DATABASE = "corpus.sqlite"
 SUBFOLDERS = ("documents", "raw", "corrections", "tokens", "derived")
+OWN_NAMES = {*SUBFOLDERS, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", "writer.lock", "create.lock"}
 
 
 def language_code(language: object) -> str:

@@ -1,9 +1,15 @@
 """The ledger: what became of every URL, file and refused record."""
 
+import json
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from corpuslab.store.folder import Folder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from corpuslab.store.corpus import StoredCorpus
 
 COLUMNS = ("input", "stage", "status", "reason", "detail", "document")
 
@@ -57,3 +63,16 @@ def record(folder: Folder, entries: Iterable[Entry]) -> None:
                 converter = coalesce(excluded.converter, converter)""",
             entries,
         )
+
+
+def summary(corpus: "StoredCorpus", inputs: Iterable[str] | None = None) -> "pd.DataFrame":
+    """`status, reason, inputs`: how many of these inputs, or of all, met each fate. Stages return it."""
+    import pandas as pd
+
+    chosen = "" if inputs is None else "WHERE input IN (SELECT value FROM json_each(?))"
+    rows = corpus.folder.rows(
+        f"""SELECT status, coalesce(reason, ''), count(*) FROM ledger {chosen}
+        GROUP BY 1, 2 ORDER BY status != 'done', 3 DESC, 2""",
+        *([] if inputs is None else [json.dumps(list(inputs))]),
+    )
+    return pd.DataFrame(rows, columns=["status", "reason", "inputs"])

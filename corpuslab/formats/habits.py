@@ -1,0 +1,61 @@
+"""How people's files come in each language: their encodings and the names of their columns."""
+
+import functools
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterable
+from importlib.resources import files
+from typing import IO, Any
+
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+SAMPLE_BYTES = 4096
+NOT_ASCII = re.compile(rb"[^\x01-\x7f]")
+
+
+@functools.cache
+def _habits() -> dict[str, dict[str, Any]]:
+    found = {
+        folder.name: folder / "files.toml" for folder in (files("corpuslab.language") / "data").iterdir()
+    }
+    return {
+        code: tomllib.loads(found[code].read_text("utf-8")) for code in sorted(found) if found[code].is_file()
+    }
+
+
+def folded(name: object) -> str:
+    """A column's name without case, accents, spaces or punctuation."""
+    plain = unicodedata.normalize("NFKD", str(name)).casefold().replace("ł", "l")
+    return "".join(character for character in plain if character.isalnum())
+
+
+@functools.cache
+def usual_names() -> dict[str, str]:
+    """The field that each folded column name stands for, with the surest names first."""
+    ranked = [
+        (rank, folded(name), field)
+        for habits in _habits().values()
+        for field, names in habits["columns"].items()
+        for rank, name in enumerate(names)
+    ]
+    return {name: field for _, name, field in sorted(ranked, key=lambda entry: entry[0])}
+
+
+def encoding_of(sample: bytes, language: str | None) -> str | None:
+    """The likeliest of the encodings that the language is saved in. None if the bytes are not text."""
+    import chardet
+
+    languages: Iterable[dict[str, Any]] = (
+        [_habits()[language]] if language in _habits() else _habits().values()
+    )
+    usual = [*UNICODE, *(encoding for habits in languages for encoding in habits["encodings"])]
+    return chardet.detect(sample, include_encodings=usual, no_match_encoding="utf-8")["encoding"]
+
+
+def telling_part(stream: IO[bytes]) -> bytes:
+    """The first stretch of a file that is not plain ASCII, which may lie far in."""
+    while block := stream.read(1 << 20):
+        if found := NOT_ASCII.search(block):
+            start = max(0, found.start() - 256) & ~3
+            return (block + stream.read(SAMPLE_BYTES))[start : start + SAMPLE_BYTES]
+    return b""

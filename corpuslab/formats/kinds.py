@@ -1,0 +1,137 @@
+"""What a file is, judged by its bytes. Its name only chooses between kinds of plain text."""
+
+import bz2
+import gzip
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import PurePath
+from typing import IO, Any
+
+from corpuslab.errors import Refused
+
+MAX_FILE_BYTES = 500_000_000  # for whatever is read whole, once unpacked
+HEAD_BYTES = 65536
+
+COMPRESSIONS: dict[bytes, Callable[..., Any]] = {
+    rb"\x1f\x8b\x08": gzip.open,
+    rb"BZh[1-9](?:1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+SIGNATURES = {
+    rb"WARC/[01]\.": "WARC",
+    rb"PAR1": "Parquet",
+    rb"PK\x03\x04|PK\x05\x06": "ZIP",
+    rb"\xd0\xcf\x11\xe0": "old Office",
+    rb"\{\\rtf": "RTF",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*|RIFF....WEBP": "picture",
+    rb"Rar!\x1a|7z\xbc\xaf|.{257}ustar[ \x00]": "other archive",
+    rb"%PDF-|[^<{\[]{1,1024}%PDF-\d\.\d\s*[\r\n]\s*(?:%|\d+ \d+ obj)": "PDF",
+}
+ZIP_MEMBERS = {"word/document.xml": "DOCX", "xl/workbook.xml": "workbook", "ppt/presentation.xml": "slides"}
+OPEN_DOCUMENTS = {"text": "ODT", "spreadsheet": "workbook", "presentation": "slides"}
+HTML = re.compile(r"<(?:!doctype\s+html|html|head|meta|script|form|div|h1|p|br|table|article|a)[\s/>]", re.I)
+PROLOGUE = re.compile(r"(?:\s++|<\?[^>]*+>|<!--.*?-->)*+", re.DOTALL)
+SUFFIXES = {
+    **dict.fromkeys([".csv", ".tsv", ".tab"], "CSV"),
+    **dict.fromkeys([".json", ".jsonl", ".ndjson", ".jl"], "JSON"),
+    **dict.fromkeys([".html", ".htm", ".xhtml"], "HTML"),
+    **dict.fromkeys(
+        [".pdf", ".p7m", ".doc", ".docx", ".odt", ".xlsx", ".zip", ".parquet", ".warc"], "misnamed"
+    ),
+    **dict.fromkeys([".css", ".js", ".py", ".ipynb", ".yaml", ".yml", ".toml", ".svg"], "program file"),
+}
+
+
+@contextmanager
+def unpacking() -> Iterator[None]:
+    """Turns the many errors of a damaged or unreadable file into a reason."""
+    try:
+        yield
+    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        raise Refused("truncated or damaged file", str(error)) from error
+    except (PermissionError, FileNotFoundError) as error:
+        raise Refused("cannot be opened", error.strerror or "") from error
+    except OSError as error:
+        if error.errno is not None:
+            raise
+        raise Refused("truncated or damaged file", str(error)) from error  # as bz2 reports it
+
+
+def decompressed(stream: IO[bytes]) -> IO[bytes]:
+    """The stream from its start, through gzip, bzip2 or xz where it needs them."""
+    for _ in range(3):  # a server may compress a compressed file again
+        head = stream.read(10)
+        stream.seek(0)
+        opener = next((opener for magic, opener in COMPRESSIONS.items() if re.match(magic, head)), None)
+        if opener is None:
+            break
+        stream = opener(stream, "rb")
+    return stream
+
+
+def read_whole(stream: IO[bytes]) -> bytes:
+    blocks, size = [], 0
+    while block := stream.read(1 << 22):
+        blocks.append(block)
+        size += len(block)
+        require_size(size)
+    return b"".join(blocks)
+
+
+def require_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise Refused("too large", f"the limit is {MAX_FILE_BYTES // 10**6} MB, once unpacked")
+
+
+def suffix_of(name: str) -> str:
+    return PurePath(re.sub(r"\.(?:gz|bz2|xz)$", "", name.lower())).suffix
+
+
+def kind_of(stream: IO[bytes], name: str = "") -> str:
+    """The kind of a decompressed stream, which is left at its start."""
+    head = stream.read(HEAD_BYTES)
+    stream.seek(0)
+    kind = next((kind for magic, kind in SIGNATURES.items() if re.match(magic, head, re.DOTALL)), None)
+    if kind == "ZIP":
+        kind = _zip_kind(stream)
+        stream.seek(0)
+    if kind == "old Office" and suffix_of(name) == ".xls":
+        return "workbook"
+    return kind or _text_kind(head, suffix_of(name))
+
+
+def _zip_kind(stream: IO[bytes]) -> str:
+    with zipfile.ZipFile(stream) as archive:
+        names = set(archive.namelist())
+        if "mimetype" in names and "content.xml" in names:
+            with archive.open("mimetype") as member:
+                return OPEN_DOCUMENTS.get(member.read(100).decode("latin-1").rpartition(".")[2], "ZIP")
+    return next((kind for member, kind in ZIP_MEMBERS.items() if member in names), "ZIP")
+
+
+def _text_kind(head: bytes, suffix: str) -> str:
+    # Markup is ASCII, so dropping the other bytes shows it in any encoding, UTF-16 too.
+    start = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode("latin-1").lstrip()
+    named = SUFFIXES.get(suffix)
+    if not start:
+        return "empty"
+    if named == "program file":
+        return named
+    prologue = PROLOGUE.match(start)
+    body = start[prologue.end() :] if prologue else start
+    if re.match(r"(?:<(?:corpus|docs)\b[^>]*>\s*)?<doc\s+\w+\s*=", body):
+        return "doc file"
+    if body.startswith("<") and HTML.match(body):
+        return "HTML"
+    if re.match(r"<[A-Za-z!][^>]*>", body) and named != "CSV":
+        if suffix == ".xml" or start.startswith("<?xml"):
+            return "XML"
+        if HTML.search(body):
+            return "HTML"
+    if re.match(r'(?:\[\s*)?\{\s*"', start) and named != "misnamed":
+        return "JSON"
+    return named or "text"

@@ -1,0 +1,101 @@
+"""One file's bytes to one document's content."""
+
+import io
+from typing import Any
+
+from corpuslab.errors import Refused
+from corpuslab.formats import kinds
+from corpuslab.formats.content import Content
+from corpuslab.formats.habits import encoding_of, telling_part
+
+# Raise it when any converter's output changes: `convert` and `ingest` then redo what they made.
+VERSION = 1
+
+NOT_DOCUMENTS = {
+    "empty": ("empty file", ""),
+    "old Office": ("old binary Office file (.doc)", "save it as DOCX, ODT or PDF, without a password"),
+    "RTF": ("unsupported file type", "RTF: save it as DOCX, ODT or PDF"),
+    "other archive": ("unsupported file type", "an archive that is not ZIP: unpack it first"),
+    "misnamed": ("not the type that its name says", "it is damaged, or an error message saved in its place"),
+    **dict.fromkeys(
+        ["ZIP", "CSV", "JSON", "workbook", "Parquet", "WARC", "doc file"],
+        ("not a single document", "an archive or table: save it with corpus.save_files, then use cl.ingest"),
+    ),
+}
+
+
+def opened(data: bytes, name: str = "") -> tuple[str, bytes]:
+    """A file's kind and its bytes, out of any compression and signed envelope."""
+    from corpuslab.formats.envelope import unwrap
+
+    with kinds.unpacking():
+        data = kinds.read_whole(kinds.decompressed(io.BytesIO(data)))
+        if (inside := unwrap(data)) is not None:
+            data, name = inside, name.lower().removesuffix(".p7m")
+        return kinds.kind_of(io.BytesIO(data), name), data
+
+
+def read_bytes(
+    data: bytes,
+    language: str,
+    *,
+    name: str = "",
+    url: str | None = None,
+    content_type: str | None = None,
+    ocr: bool = True,
+    encoding: str | None = None,
+) -> Content:
+    """The text and metadata of a PDF, web page, DOCX, ODT, XML or text file. Raises `Refused` otherwise."""
+    kind, data = opened(data, name)
+    if kind == "PDF":
+        from corpuslab.formats.pdf import read_pdf
+
+        return read_pdf(data, language, ocr=ocr)
+    if kind == "HTML" or (kind in ("text", "XML") and "html" in (content_type or "") and b"</" in data):
+        from corpuslab.formats.html import read_html
+
+        return read_html(data, language, url=url, content_type=content_type)
+    if kind in ("DOCX", "ODT"):
+        from corpuslab.formats.office import read_docx, read_odt
+
+        return _described(read_docx(data) if kind == "DOCX" else read_odt(data), language)
+    if kind == "XML":
+        return _described(_read_xml(data), language)
+    if kind == "text":
+        if not (encoding := encoding or encoding_of(telling_part(io.BytesIO(data)), language)):
+            raise Refused("unsupported file type", "neither text nor a known kind of document")
+        return _described(Content(data.decode(encoding, "replace")), language)
+    raise Refused(*NOT_DOCUMENTS.get(kind, ("unsupported file type", kind)))
+
+
+def _described(content: Content, language: str) -> Content:
+    from corpuslab.formats.act import describe
+
+    if not content.text.strip():
+        raise Refused("no text")
+    title, date = describe(content.text, language)
+    content.title, content.date = title or content.title, date or content.date
+    return content
+
+
+def _read_xml(data: bytes) -> Content:
+    """An element with text of its own is a paragraph, and the elements inside it run on."""
+    from lxml import etree
+
+    def paragraphs(element: Any) -> list[str]:
+        mixed = any((text or "").strip() for text in [element.text, *(child.tail for child in element)])
+        if mixed or etree.QName(element).localname in ("p", "s", "l", "head"):
+            return [" ".join("".join(element.itertext()).split())]
+        return [line for child in element.iterchildren(etree.Element) for line in paragraphs(child)]
+
+    parser = etree.XMLParser(resolve_entities="internal", remove_comments=True, remove_pis=True)
+    try:
+        root = etree.fromstring(data.lstrip(b" \t\r\n"), parser)
+    except etree.XMLSyntaxError as error:
+        raise Refused("broken XML", str(error)) from error
+    for line_break in root.iter("{*}lb", "{*}br"):
+        if line_break.get("break") != "no":
+            line_break.tail = " " + (line_break.tail or "")
+    title = root.findtext(".//{*}title")
+    etree.strip_elements(root, "{*}teiHeader", with_tail=False)
+    return Content("\n".join(filter(None, paragraphs(root))), title=title)

@@ -1,0 +1,136 @@
+"""The files under a path, those inside ZIP archives included."""
+
+import io
+import os
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from corpuslab.errors import CorpusError, Refused
+from corpuslab.formats import kinds
+from corpuslab.store.folder import DATABASE, OWN_NAMES
+
+MAX_ARCHIVE_DEPTH = 3
+MAX_ARCHIVE_FILES = 1_000_000
+MAX_EXPANSION = 200  # text packs about 4 to 1; past this ratio a large archive is a bomb
+SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
+
+
+@dataclass
+class Source:
+    """One file, on disk or in an archive."""
+
+    input: str  # as the ledger shows it
+    name: str
+    holder: str  # the name of the folder or archive it lies in, or its own if it was given alone
+    opener: Callable[[], IO[bytes]]
+    size: int = 0
+    stamp: str = ""  # changes when the file does
+    depth: int = 0
+    refusal: Refused | None = None
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """Its bytes, decompressed."""
+        with kinds.unpacking(), self.opener() as stream:
+            yield kinds.decompressed(stream)
+
+    def kind(self) -> str:
+        with self.open() as stream:
+            return kinds.kind_of(stream, self.name)
+
+
+def existing(path: str | os.PathLike[str]) -> Path:
+    if not isinstance(path, str | os.PathLike) or not str(path).strip():
+        raise CorpusError(f"Give the path of a file or folder, not {path!r}.")
+    found = Path(path).expanduser()
+    if not os.path.exists(found):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        raise CorpusError(f"There is no file or folder {str(path)!r} (looked for {found.absolute()}).")
+    return found.resolve()
+
+
+def _printable(name: str) -> str:
+    return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+
+
+def _is_system(name: str) -> bool:
+    return (name.startswith((".", "~$")) and name not in (".", "..")) or name.lower() in SYSTEM_FILES
+
+
+def file_source(path: Path, holder: str | None = None) -> Source:
+    name = _printable(path.name)
+    source = Source(_printable(str(path)), name, holder or name, partial(path.open, "rb"))
+    if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises without permission)
+        status = path.stat()
+        source.size, source.stamp = status.st_size, f"{status.st_size} {status.st_mtime_ns}"
+    else:
+        source.refusal = Refused("cannot be opened", "a broken link, a locked folder or no ordinary file")
+    return source
+
+
+def walk(path: Path, seen: set[Path] | None = None) -> Iterator[Source]:
+    """Every file in a folder, by name. Corpus folders inside it are passed over."""
+    if not path.is_dir() or not os.access(path, os.R_OK | os.X_OK):
+        yield file_source(path)
+        return
+    seen = set() if seen is None else seen
+    seen.add(path.resolve())
+    children = sorted(path.iterdir())
+    if path / DATABASE in children:
+        children = [child for child in children if child.name not in OWN_NAMES]
+    for child in children:
+        if _is_system(child.name):
+            source = file_source(child)
+            source.refusal = Refused("hidden or system file")
+            yield source
+        elif not child.is_dir():
+            yield file_source(child, _printable(path.name))
+        elif child.resolve() not in seen:
+            yield from walk(child, seen)
+
+
+def members(source: Source) -> Iterator[Source]:
+    """The files of a ZIP archive. Each can be opened until the next is asked for."""
+    if source.depth >= MAX_ARCHIVE_DEPTH:
+        raise Refused("archive nested too deep", f"the limit is {MAX_ARCHIVE_DEPTH} archives")
+    with source.open() as stream:
+        # Seeking about in a packed stream unpacks it anew each time.
+        direct = isinstance(stream, io.BufferedReader)
+        with zipfile.ZipFile(stream if direct else io.BytesIO(kinds.read_whole(stream))) as archive:
+            listed = sorted((one for one in archive.infolist() if not one.is_dir()), key=lambda i: i.filename)
+            require_harmless(listed, source.size)
+            taken: set[str] = set()
+            for number, member in enumerate(listed):
+                path = PurePosixPath(member.filename.replace("\\", "/"))
+                inner = Source(
+                    f"{source.input}/{path}" + (f" ({number})" if str(path) in taken else ""),
+                    path.name,
+                    path.parent.name or source.name,
+                    partial(_open_member, archive, member),
+                    member.file_size,
+                    f"{member.file_size} {member.CRC}",
+                    source.depth + 1,
+                )
+                taken.add(str(path))
+                if any(map(_is_system, path.parts)):
+                    inner.refusal = Refused("hidden or system file")
+                yield inner
+
+
+def require_harmless(listed: list[zipfile.ZipInfo], packed_size: int) -> None:
+    unpacked = sum(member.file_size for member in listed)
+    if len(listed) > MAX_ARCHIVE_FILES or unpacked > max(kinds.MAX_FILE_BYTES, MAX_EXPANSION * packed_size):
+        raise Refused("too large", f"{len(listed):,} files that unpack to {unpacked // 10**6:,} MB")
+
+
+def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    try:
+        return archive.open(member)
+    except NotImplementedError as error:
+        raise Refused("unsupported file type", f"{error}: unpack the archive first") from error
+    except RuntimeError as error:
+        raise Refused("encrypted file", "unpack the archive with its password first") from error
