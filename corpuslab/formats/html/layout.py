@@ -1,7 +1,7 @@
 """A tree flattened, in one pass and without recursion, into boxes and the blocks of text they hold."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborNode
@@ -20,6 +20,7 @@ _UNREAD = frozenset(
     "object rp rt script select source style svg template textarea title video".split()
 )
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"[.!?…。！？।؟][\"'»”“’)」]*$")
 # Soft hyphens and zero-width spaces would cut words in two.
 _INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff]")
 
@@ -36,6 +37,9 @@ class Box:
     start: int
     end: int = 0
 
+    def holds(self, number: int | None) -> bool:
+        return number is not None and self.start <= number < self.end
+
 
 @dataclass(slots=True, eq=False)
 class Block:
@@ -46,6 +50,20 @@ class Block:
     linked: int
     marginal: int
 
+    @property
+    def is_link(self) -> bool:
+        return self.linked >= 0.8 * len(self.text)
+
+    @property
+    def is_sentence(self) -> bool:
+        return bool(_SENTENCE_END.search(self.text[-4:]))
+
+    @property
+    def length(self) -> int:
+        """In Latin letters: a Chinese, Japanese or Korean character says about as much as three."""
+        size = len(self.text)
+        return size * 3 if "\u2e80" <= self.text[size // 2] <= "\ud7ff" else size
+
 
 @dataclass(slots=True)
 class Layout:
@@ -54,10 +72,20 @@ class Layout:
     boxes: list[Box] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
 
+    def within(self, test: Callable[[Box], object]) -> set[Box]:
+        """The boxes that pass the test, and all that they hold."""
+        found: set[Box] = set()
+        for box in self.boxes:
+            if box.parent in found or test(box):
+                found.add(box)
+        return found
+
 
 def paragraphs(node: LexborNode) -> list[str]:
     """All the visible text of a node, a string for each paragraph, heading, list item and table row."""
-    return lines(lay_out(node).blocks)
+    layout = lay_out(node)
+    hidden = layout.within(lambda box: box.role == Role.HIDDEN)
+    return lines(block for block in layout.blocks if block.box not in hidden)
 
 
 def lines(blocks: Iterable[Block]) -> list[str]:
@@ -85,12 +113,12 @@ def lay_out(root: LexborNode) -> Layout:
     box = Box(root, root.tag or "", "", Role.NONE, None, 0)
     pen = _Pen(Layout([box]), box, in_pre=box.tag == "pre")
     # For each open element: the node, whether it is a box, and the pen's state outside it.
-    stack: list[tuple[LexborNode, bool, tuple[bool, bool, bool]]] = []
+    stack: list[tuple[LexborNode, bool, tuple[bool, bool, bool, bool]]] = []
     node = root.first_child
     while node is not None or stack:
         if node is None:
             node, is_box, outside = stack.pop()
-            pen.in_link, pen.in_margin, pen.in_pre = outside
+            pen.in_link, pen.in_margin, pen.in_pre, pen.is_mute = outside
             if is_box:
                 pen.close_box()
         elif (tag := node.tag) == "-text":
@@ -98,15 +126,13 @@ def lay_out(root: LexborNode) -> Layout:
         elif tag == "br":
             pen.break_line()
         elif tag and tag not in _UNREAD:
-            child = node.first_child
-            if child is None:
-                if tag in _BOXES:
-                    pen.end_block()
-            elif not _is_hidden(attributes := node.attributes):
-                stack.append((node, tag in _BOXES, (pen.in_link, pen.in_margin, pen.in_pre)))
-                pen.enter(node, tag, attributes)
+            if (child := node.first_child) is not None:
+                outside = pen.in_link, pen.in_margin, pen.in_pre, pen.is_mute
+                stack.append((node, pen.enter(node, tag), outside))
                 node = child
                 continue
+            if tag in _BOXES:
+                pen.end_block()
         node = node.next
     pen.close_box()
     return pen.layout
@@ -114,7 +140,14 @@ def lay_out(root: LexborNode) -> Layout:
 
 def _is_hidden(attributes: dict[str, str | None]) -> bool:
     style = attributes.get("style")
-    return "hidden" in attributes or bool(style and _HIDDEN_STYLE.search(style))
+    if "hidden" in attributes:
+        # React streams a page's parts hidden, under ids such as "S:1", and a script then shows them.
+        return not (attributes.get("id") or "").startswith("S:")
+    return bool(style and _HIDDEN_STYLE.search(style))
+
+
+def _wraps_a_box(node: LexborNode) -> bool:
+    return any(child.tag in _BOXES for child in node.iter())
 
 
 @dataclass(slots=True)
@@ -126,28 +159,37 @@ class _Pen:
     in_link: bool = False
     in_margin: bool = False
     in_pre: bool = False
+    is_mute: bool = False
     pieces: list[str] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
     linked: int = 0
     marginal: int = 0
 
-    def enter(self, node: LexborNode, tag: str, attributes: dict[str, str | None]) -> None:
+    def enter(self, node: LexborNode, tag: str) -> bool:
+        """Opens an element, and tells whether it is a box."""
+        attributes = node.attributes
         names = attributes.get("class") or ""
         for key in ("id", "itemprop", "role", "data-testid"):
             if key in attributes:
                 names = f"{names} {attributes[key]}"
-        role = TAG_ROLES.get(tag) or role_of(names)
-        if tag in _BOXES:
+        if "-" in tag:
+            names = f"{tag} {names}"
+        role = Role.HIDDEN if _is_hidden(attributes) else TAG_ROLES.get(tag) or role_of(names)
+        self.in_link |= tag == "a" and "href" in attributes
+        if tag in _BOXES or (role and _wraps_a_box(node)):
             self.end_block()
             self.box = Box(node, tag, names, role, self.box, len(self.layout.blocks))
             self.layout.boxes.append(self.box)
-            self.in_margin = False
+            self.in_margin = self.is_mute = False
             self.in_pre |= tag == "pre"
-        else:
-            self.in_link |= tag == "a" and "href" in attributes
-            self.in_margin |= role >= Role.DETAIL
+            return True
+        self.in_margin |= role >= Role.DETAIL
+        self.is_mute |= role == Role.HIDDEN
+        return False
 
     def write(self, text: str) -> None:
+        if self.is_mute:
+            return
         if self.in_pre:
             *whole_lines, text = text.split("\n")
             for line in whole_lines:

@@ -6,60 +6,73 @@ from functools import lru_cache
 
 
 class Role(IntEnum):
-    """Of two roles that an element's names suggest, the later one here wins."""
+    """From `DETAIL` on, an element is no part of the main text."""
 
     NONE = 0
-    BODY = 1
-    LEAD = 2  # the standfirst
+    LEAD = 1  # the standfirst
+    BODY = 2
     DETAIL = 3  # about the article but not its text: byline, caption, buttons
-    ELSEWHERE = 4  # not about this article: menus, comments, other stories
+    HIDDEN = 4
+    ELSEWHERE = 5  # not about this article: menus, other stories
+    COMMENTS = 6
 
 
 TAG_ROLES = {
     **dict.fromkeys(["nav", "aside", "footer", "dialog", "menu"], Role.ELSEWHERE),
-    **dict.fromkeys(["figcaption", "form", "label", "time", "amp-img"], Role.DETAIL),
+    **dict.fromkeys(["figcaption", "form", "label", "time"], Role.DETAIL),
 }
 
-# Parts of words; a name is cut into words at `-`, `_`, digits and capitals, and `\b` marks a word's edge.
-_ELSEWHERE = re.compile(
-    r"comment(?!ary|o\b)|disqus|related|recommend|\bside ?bar|\baside|footer|\bnav\b|navbar|navigation|menu"
-    r"|cookie|consent|gdpr|modal|popup|\bdialog\b|newsletter|promo|outbrain|taboola|trending|popular|recirc"
-    r"|\bmost (?:read|viewed)|\bmore (?:stories|news|from|on|articles|links)|read ?(?:more|also|next)|see also"
-    r"|correlat|complementary|contentinfo|\brail\b|\bsimilar|\blatest|\bticker"
-)
-_DETAIL = re.compile(
-    r"caption|credit|byline|author|\bbio\b|\bshar(?:e|ing)|social|\btags?\b|breadcrumb|\bmeta\b|metadata|\bdate\b"
-    r"|timestamp|\bads?\b|advert|\badv\b|sponsor|banner|subscri|sign ?up|\bcta\b|gallery|slideshow|carousel"
-    r"|copyright|disclaimer|disclosure|toolbar|\btools\b|button|\bbtn\b|pagination|\bpager\b|\bprint\b|player"
-    r"|\bpull ?quote|\brating|\bpoll\b|\blogin|\bdonat|\btoc\b|edit ?section|nocontent|\bsearch\b|feedback"
-)
-_LEAD = re.compile(
-    r"stand ?first|\blead(?:text)?\b|\blede\b|\bdek\b|\bintro\b|summary|sub ?title|sub ?head|excerpt|abstract"
-    r"|description|perex|chapo|chapeau|sommario|sottotitolo|anons|announce"
-)
-_BODY = re.compile(r"(?:article|post|entry|story|news) ?(?:body|content|text)|\bbody ?(?:text|content|copy)")
+# A name is cut into lower-case words at `-`, `_`, digits and capitals; the first pattern found decides.
+_PATTERNS = {
+    Role.COMMENTS: r"comment(?!ary|able|o\b)|disqus|komentar",
+    Role.ELSEWHERE: (
+        r"related|recommend|\bside ?bar|\baside|footer|\bnav\b|navbar|navigation|menu|cookie|consent|gdpr|modal"
+        r"|popup|\bdialog\b|newsletter|promo|outbrain|taboola|trending|popular|recirc|\bmost (?:read|viewed)"
+        r"|\bmore (?:stories|news|from|on|articles|links)|read ?(?:more|also|next)|see also|correlat"
+        r"|complementary|contentinfo|\brail\b|\bsimilar|\blatest|\bticker|\bprev(?:ious)?\b|\bnext (?:post|article)"
+    ),
+    Role.DETAIL: (
+        r"caption|credit|byline|author|\bwriter|\bbio\b|\bshar(?:e|ing)|social(?!.*embed)|\btags?\b|breadcrumb"
+        r"|\bmeta\b|metadata|\bdate\b|timestamp|\bads?\b|advert|\badv\b|sponsor|banner|subscri(?:be\b|ption)|sign ?up"
+        r"|\bcta\b|gallery|slideshow|carousel|copyright|disclaimer|disclosure|toolbar|\btools\b|button|\bbtn\b"
+        r"|pagination|\bpager\b|\bprint\b|player|\bpull ?quote|\brating|\bpoll\b|\blogin|\bdonat|\btoc\b"
+        r"|edit ?section|nocontent|\bsearch\b|feedback|didascalia|condividi|\bautore?\b|reklam"
+    ),
+    Role.LEAD: (
+        r"stand ?first|\blead(?:text)?\b|\blede\b|\bde(?:c?)k\b|\bintro\b|summary|sub ?title|sub ?head|excerpt"
+        r"|abstract|description|preamble|ingress|perex|chapo|chapeau|sommario|sottotitolo|anons|announce"
+    ),
+    Role.BODY: r"(?:article|post|entry|story|news) ?(?:body|content|text)$|\bbody ?(?:text|content|copy)$",
+}
+_ROLE_WORDS = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
 # A name that tells the state or the subject of an element, not its job: "has-sidebar", "tag-social-media".
 _STATE = re.compile(
-    r"^(?:tag|category|topic|format|post_tag)-|(?:^|[-_])(?:has|with|no|not|without|is)[-_]|[:\[]"
+    r"^(?:tag|category|topic|format|post_tag)-|(?:^|[-_])(?:has|with|no|not|without|is)[-_A-Z]|[:\[]"
 )
+# "sidebar-grid__content" is what lies beside a sidebar.
+_COLUMNS = re.compile(r"^\S*(?:sidebar|rail)\S*__")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_HIDING = frozenset(
-    ["sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text", "element-invisible"]
-)
+_FOR_SCREEN_READERS = re.compile(r"sr-only|visually-?hidden|screen-reader-text|element-invisible")
+_SHOWN_AT_SOME_WIDTH = re.compile(r":(?:block|flex|grid|inline)|visible-|\bd-\w\w-")
 
 
 @lru_cache(maxsize=20_000)
 def role_of(names: str) -> Role:
     """The role that an element's class, id, `itemprop` and `role` suggest."""
-    return max(map(_role_of_name, names.split()), default=Role.NONE)
+    split = names.split()
+    if ("hidden" in split or "d-none" in split) and not _SHOWN_AT_SOME_WIDTH.search(names):
+        return Role.HIDDEN
+    roles = set(map(_role_of_name, split))
+    if Role.BODY in roles and Role.COMMENTS not in roles:
+        return Role.BODY
+    return max(roles, default=Role.NONE)
 
 
 @lru_cache(maxsize=20_000)
 def _role_of_name(name: str) -> Role:
-    if name in _HIDING:
+    if _FOR_SCREEN_READERS.fullmatch(name):
         return Role.DETAIL
-    if _STATE.search(name):
+    if len(name) > 120 or _STATE.search(name):
         return Role.NONE
-    words = " ".join(_WORD.findall(name.partition("--")[0])).lower()
-    patterns = (Role.ELSEWHERE, _ELSEWHERE), (Role.DETAIL, _DETAIL), (Role.LEAD, _LEAD), (Role.BODY, _BODY)
-    return next((role for role, pattern in patterns if pattern.search(words)), Role.NONE)
+    words = " ".join(_WORD.findall(_COLUMNS.sub("", name).partition("--")[0])).lower()
+    return next((role for role, pattern in _ROLE_WORDS.items() if pattern.search(words)), Role.NONE)

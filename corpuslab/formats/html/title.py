@@ -22,11 +22,12 @@ def find_title(layout: Layout, declared: Declared, window_title: str) -> tuple[s
     titles = [title[:MAX_TITLE_LENGTH] for title in (*stated, clean(window_title)) if title]
     titles = [title for title in titles if title.lower() not in sites] or titles
     bare = [_without_site(title, sites) for title in titles]
+    hidden = layout.within(lambda box: box.role == Role.HIDDEN)
     wordings = {_words(title) for title in titles + bare}
     best, best_score = None, 0.0
     for number, block in enumerate(layout.blocks):
         if len(block.text) <= MAX_TITLE_LENGTH and block.text.lower() not in sites:
-            score = _score(block, wordings, bare)
+            score = _score(block, wordings, bare) * (0.5 if block.box in hidden else 1)
             if score > best_score:
                 best, best_score = number, score
     if best is None:

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import corpuslab.language
 from corpuslab.formats.html.layout import Block
+from corpuslab.language.dates import find_dates
+
+_WORD = re.compile(r"[^\W\d_]{4,}")
 
 
 @cache
@@ -27,3 +30,24 @@ def is_furniture(block: Block) -> bool:
         return True
     pointer = phrases("pointers").match(text)
     return bool(pointer and (block.linked or text[pointer.end() :].lstrip()[:1] in ("", ":")))
+
+
+def is_imprint(block: Block) -> bool:
+    """Whether the block is a line that only dates or signs the text."""
+    if len(block.text) > 120:
+        return False
+    if date := next(find_dates(block.text, None), None):
+        rest = f"{block.text[: date[0]]} {block.text[date[1] :]}"
+        is_announced = phrases("published").search(rest) or phrases("updated").search(rest)
+        if len(_WORD.findall(rest)) <= 1 or (is_announced and not block.is_sentence):
+            return block.box.tag not in ("td", "li") or bool(is_announced)
+    return signature(block.text) is not None
+
+
+def signature(text: str) -> str | None:
+    """The name in a line such as "By Ann Lee" or "Автор: Анна Ли"."""
+    by = phrases("by").match(text)
+    name = text[by.end() :].strip(": ") if by else ""
+    words = name.split()
+    is_name = 2 <= len(words) <= 4 and all(word[0].isupper() for word in words) and not name.endswith(".")
+    return name if is_name and not text.isupper() else None

@@ -1,0 +1,89 @@
+"""A page with its article located, from which the metadata is read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from corpuslab.formats.html.declared import Declared
+from corpuslab.formats.html.layout import Box, Layout
+from corpuslab.formats.html.roles import Role
+
+# How many blocks above the headline and below the text may still be about the article.
+ABOVE, BELOW = 4, 8
+# Only so many matches of a selector are looked at; the article's own come early.
+MAX_MATCHES = 300
+
+
+@dataclass
+class Page:
+    """`headline` and `text` are numbers of blocks in `layout`; `foreign` is what surrounds the article."""
+
+    tree: LexborHTMLParser
+    layout: Layout
+    declared: Declared
+    headline: int | None
+    text: list[int]
+    foreign: set[Box]
+
+    @cached_property
+    def frame(self) -> Box:
+        """The `article` element around the headline and the text, else the smallest box that holds both."""
+        ends = [number for number in (self.headline, *self.text[:1], *self.text[-1:]) if number is not None]
+        around = (
+            [box for box in self.layout.boxes if all(map(box.holds, ends))] if ends else self.layout.boxes[:1]
+        )
+        around = [box for box in around if box.end - box.start > 1] or around
+        return next((box for box in reversed(around) if box.tag in ("article", "main")), around[-1])
+
+    @cached_property
+    def vicinity(self) -> list[int]:
+        """The blocks that may speak of the article, likeliest first: under the headline, over it, after the text."""
+        top = self.headline if self.headline is not None else self.text[0] if self.text else None
+        if top is None:
+            return []
+        start, end = (max(top, self.text[0]), self.text[-1]) if self.text else (top, top)
+        under = range(top + 1, min(start, top + 30) + 4)
+        over = range(top - 1, top - ABOVE - 1, -1)
+        after = range(end - 1, end + BELOW + 1)
+        return [
+            number
+            for number in dict.fromkeys((*under, *over, *after))
+            if self.frame.holds(number) and self.layout.blocks[number].box not in self._apart
+        ]
+
+    def own(self, selector: str) -> Iterator[LexborNode]:
+        """The matching elements that belong to the article, not to a sidebar or another story."""
+        near = set(self.vicinity) | {self.headline}
+        for node in self.tree.css(selector)[:MAX_MATCHES]:
+            box = self._box_of(node)
+            if box and box not in self._apart and (box.start in near or box.holds(self.headline)):
+                yield node
+
+    @cached_property
+    def _apart(self) -> set[Box]:
+        """The foreign boxes, less the article's own footer, and with the site's masthead and lists of links."""
+
+        def is_apart(box: Box) -> bool:
+            if box.holds(self.headline) or (self.text and box.holds(self.text[0])):
+                return False
+            if box.tag == "footer" or "footer" in box.names:
+                return self.frame.tag != "article"
+            if box.tag == "header" and self.frame.tag != "article":
+                return True
+            is_entry = box.tag in ("li", "p", "div") and box.end - box.start == 1 and box.role == Role.NONE
+            is_entry = is_entry and self.layout.blocks[box.start].linked > 40
+            is_footer_part = box.parent in self.foreign and box.role < Role.ELSEWHERE
+            return (box in self.foreign and not is_footer_part) or is_entry
+
+        return self.layout.within(is_apart)
+
+    @cached_property
+    def _boxes(self) -> dict[int, Box]:
+        return {box.node.mem_id: box for box in self.layout.boxes}
+
+    def _box_of(self, node: LexborNode | None) -> Box | None:
+        while node is not None and node.mem_id not in self._boxes:
+            node = node.parent
+        return self._boxes[node.mem_id] if node is not None else None

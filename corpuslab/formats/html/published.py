@@ -1,0 +1,78 @@
+"""When an article was published: as declared, else as shown beside it, else as its address says."""
+
+import datetime as dt
+import re
+from collections.abc import Iterable, Iterator
+
+from corpuslab.formats.html.page import Page
+from corpuslab.formats.html.wording import is_imprint, phrases
+from corpuslab.language.dates import parse_date
+
+Moment = tuple[dt.date | None, dt.time | None]
+
+_META_NAMES = (  # noqa: SIM905
+    "article:published_time og:article:published_time og:published_time article:published published_time "
+    "datepublished publishdate publish-date publish_date publication_date pubdate parsely-pub-date sailthru.date "
+    "mediator_published_time citation_publication_date citation_date dcterms.issued dc.date.issued "
+    "dcterms.created dc.date.created dc.date dcterms.date date"
+).split()
+_DATE_IN_URL = re.compile(r"/((?:19|20)\d\d[/-]\d\d[/-]\d\d)(?![0-9])")
+_DATE_NAME = re.compile(r"date|time|publi|posted|data\b|meta|byline|info", re.IGNORECASE)
+_CHANGE_NAME = re.compile(r"updat|modif", re.IGNORECASE)
+# What a system writes where it has no date.
+_PLACEHOLDERS = (dt.date(1970, 1, 1), dt.date(1969, 12, 31), dt.date(1900, 1, 1))
+
+
+def find_published(page: Page, language: str, url: str | None) -> Moment:
+    """The date and the time of publication, each None if the page does not give it."""
+    date, time = _first(_declared(page), language)
+    if date and time:
+        return date, time
+    shown_date, shown_time = _first(_shown(page), language)
+    if shown_date and date in (None, shown_date):
+        return shown_date, shown_time
+    return (date, None) if date else _first(_DATE_IN_URL.findall(url or ""), language)
+
+
+def _first(strings: Iterable[str], language: str) -> Moment:
+    for string in strings:
+        date, time = parse_date(string, language)
+        if date and date not in _PLACEHOLDERS:
+            # Systems that keep only the day pad it with midnight.
+            return date, None if time == dt.time() and "00:00:00" in string else time
+    return None, None
+
+
+def _declared(page: Page) -> Iterator[str]:
+    declared = page.declared
+    yield from declared.names(declared.article.get("datePublished"))
+    yield from declared.tags(*_META_NAMES)
+    marked = "[itemprop~=datePublished]"
+    for node in (*page.tree.css(f"head > {marked}"), *page.own(marked)):
+        attributes = node.attributes
+        yield attributes.get("content") or attributes.get("datetime") or node.text(separator=" ")
+    for item in declared.of_type("Page"):
+        yield from declared.names(item.get("datePublished"))
+
+
+def _shown(page: Page) -> Iterator[str]:
+    for node in page.own("time[datetime]"):
+        names = f"{node.attributes.get('class')} {node.attributes.get('itemprop')}"
+        if "publish" in names or not (_CHANGE_NAME.search(names) or phrases("updated").search(node.text())):
+            yield node.attributes["datetime"] or ""
+    in_text = set(page.text)
+    for number in page.vicinity:
+        block = page.layout.blocks[number]
+        names = f"{block.box.names} {block.box.parent.names if block.box.parent else ''}"
+        # A date in a sentence or a caption is that of an event.
+        is_dateline = (
+            number not in in_text and not block.is_sentence and (block.marginal or _DATE_NAME.search(names))
+        )
+        if (is_dateline or is_imprint(block)) and not _follows_other_label(page, number):
+            yield phrases("updated").split(block.text)[0]
+
+
+def _follows_other_label(page: Page, number: int) -> bool:
+    """Whether the block before says only "Last updated:" or the like."""
+    label = page.layout.blocks[number - 1].text if number else ""
+    return len(label) < 30 and bool(phrases("updated").search(label)) and not any(map(str.isdigit, label))

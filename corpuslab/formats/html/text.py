@@ -1,0 +1,147 @@
+"""Which blocks make the main text: those of the body, less its furniture, and the standfirst."""
+
+from itertools import accumulate
+
+from corpuslab.formats.html.body import (
+    PROSE_LENGTH,
+    Style,
+    find_core,
+    prose_of,
+    style_of,
+    usual_style,
+    widened,
+)
+from corpuslab.formats.html.layout import CELLS, HEADINGS, Block, Box, Layout
+from corpuslab.formats.html.roles import Role
+from corpuslab.formats.html.wording import is_furniture, is_imprint, phrases
+
+CAPTION_LENGTH = 300
+
+_TEXT_TAGS = frozenset(["p", "li", "td", "th", "pre", "dd", "blockquote"])
+
+
+def main_blocks(
+    layout: Layout, headline: int | None, foreign: set[Box], descriptions: list[str]
+) -> list[int]:
+    """The numbers of the main text's blocks; `headline` is the number of the title's."""
+    blocks = layout.blocks
+    prose = [prose_of(block) for block in blocks]
+    core = find_core(layout, prose, headline, foreign)
+    if core is None:
+        return []
+    body = widened(core, layout, prose, headline, foreign)
+    style = usual_style(body, layout, prose)
+    furniture = _furniture(layout, body, core, prose, style, set() if core in foreign else foreign)
+    kept = [
+        number
+        for number in range(body.start, body.end)
+        if blocks[number].box not in furniture and number != headline and _is_text(blocks[number], style)
+    ]
+    kept = _without_edges(_below_headline(kept, blocks, headline), blocks, style)
+    if headline is not None and kept:
+        kept = _standfirst(layout, headline, kept, foreign, descriptions) + kept
+    return kept
+
+
+def _furniture(
+    layout: Layout, body: Box, core: Box, prose: list[float], style: Style, foreign: set[Box]
+) -> set[Box]:
+    """The boxes inside the body that are no part of the text."""
+    prose_before = [0, *accumulate(prose)]
+    linked_before = [0, *accumulate(block.linked for block in layout.blocks)]
+    size_before = [0, *accumulate(len(block.text) for block in layout.blocks)]
+    whole = prose_before[body.end] - prose_before[body.start]
+
+    def is_furniture_box(box: Box) -> bool:
+        start, end = box.start, box.end
+        if (
+            start < body.start
+            or end > body.end
+            or (start <= core.start and core.end <= end and box not in foreign)
+        ):
+            return False
+        if box in foreign:
+            return True
+        if prose_before[end] - prose_before[start] > 0.6 * whole:
+            return False
+        if box.role >= Role.DETAIL:
+            return True
+        size = size_before[end] - size_before[start]
+        if box.tag == "figure":
+            return not box.node.css_first("table, blockquote, pre")
+        if end - start > 1 and box.tag not in ("p", "blockquote", "table", "tr"):
+            if linked_before[end] - linked_before[start] > 0.5 * size:
+                return True
+        return end - start <= 3 and size < CAPTION_LENGTH and _is_picture(box, layout, style)
+
+    return layout.within(is_furniture_box)
+
+
+def _is_picture(box: Box, layout: Layout, style: Style) -> bool:
+    """Whether a box with little text is a picture and its caption."""
+    if box.tag not in ("div", "center", "table", "section"):
+        return False
+    if any(
+        style_of(block.box) == style or block.box.tag in ("h2", "h3")
+        for block in layout.blocks[box.start : box.end]
+    ):
+        return False
+    return box.node.css_first("img, picture, video, amp-img") is not None
+
+
+def _is_text(block: Block, style: Style) -> bool:
+    if (block.marginal > 0.7 * len(block.text) and block.length < CAPTION_LENGTH) or is_furniture(block):
+        return False
+    return not block.is_link or block.box.tag in CELLS or (block.is_sentence and style_of(block.box) == style)
+
+
+def _below_headline(kept: list[int], blocks: list[Block], headline: int | None) -> list[int]:
+    if headline is None:
+        return kept
+    below = [number for number in kept if number > headline]
+    is_most = sum(len(blocks[n].text) for n in below) > 0.7 * sum(len(blocks[n].text) for n in kept)
+    return below if is_most else kept
+
+
+def _without_edges(kept: list[int], blocks: list[Block], style: Style) -> list[int]:
+    """Without the labels before the text and the appeals after it."""
+    first, last = 0, len(kept)
+    while first < last and _is_label(blocks[kept[first]], style):
+        first += 1
+    while first < last and (_is_label(blocks[kept[last - 1]], style) or _is_appeal(blocks[kept[last - 1]])):
+        last -= 1
+    if 0 < first < last and blocks[kept[first - 1]].box.tag in HEADINGS:
+        first -= 1
+    return kept[first:last]
+
+
+def _is_label(block: Block, style: Style) -> bool:
+    if block.box.tag in HEADINGS or is_imprint(block):
+        return True
+    is_short = block.length < PROSE_LENGTH and not block.is_sentence
+    return is_short and block.box.tag not in _TEXT_TAGS and style_of(block.box) != style
+
+
+def _is_appeal(block: Block) -> bool:
+    """Whether a closing block sends the reader on: "Follow us on …", or an item in a list of other stories."""
+    if not block.linked or block.length > CAPTION_LENGTH:
+        return False
+    return bool(phrases("appeals").search(block.text)) or (block.box.tag == "li" and block.linked > 15)
+
+
+def _standfirst(
+    layout: Layout, headline: int, kept: list[int], foreign: set[Box], descriptions: list[str]
+) -> list[int]:
+    """The summary between the headline and the text, unless the text repeats it."""
+    opening = " ".join(layout.blocks[number].text for number in kept[:3])
+    for number in range(headline + 1, min(kept[0], headline + 30)):
+        block = layout.blocks[number]
+        if block.length < PROSE_LENGTH or block.is_link or block.box in foreign or block.text[:50] in opening:
+            continue
+        roles = {box.role for box in (block.box, block.box.parent) if box and box.start > headline}
+        is_described = any(block.text[:50] == text[:50] for text in descriptions)
+        if (is_described or max(roles, default=None) == Role.LEAD) and (
+            block.is_sentence or block.length > 150
+        ):
+            return [number]
+    return []
