@@ -81,6 +81,16 @@ def host_of(url: str) -> str:
     return host[1 : host.index("]")] if host.startswith("[") else host.partition(":")[0]
 
 
+def netloc_of(url: str) -> str:
+    """The host of a clean URL, with its port if it has one."""
+    return url.split("/", 3)[2]
+
+
+def origin_of(url: str) -> str:
+    """A clean URL up to its path: `https://example.org:8443`."""
+    return "/".join(url.split("/", 3)[:3])
+
+
 def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
