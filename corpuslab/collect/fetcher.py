@@ -1,5 +1,6 @@
 """The one fetcher under search, download, crawl and harvest: robots.txt, redirects and retries."""
 
+import inspect
 import json as jsonlib
 import re
 import time
@@ -20,7 +21,7 @@ from corpuslab.collect.outcomes import Outcome
 from corpuslab.collect.robots import PRODUCT, ROBOTS_BYTES, Robots
 from corpuslab.collect.schedule import Schedule, Turn
 from corpuslab.collect.transport import Exchange, Reply, Transport, Unreachable
-from corpuslab.errors import CorpusError, Refused, require_number
+from corpuslab.errors import CorpusError, Refused, require_number, unknown
 from corpuslab.store.folder import Folder
 from corpuslab.store.ids import clean_url, netloc_of, origin_of
 from corpuslab.store.raw import Packed, Response, pack
@@ -81,7 +82,10 @@ class Fetcher:
         max_wait: float = 300,
         connections: int = 32,
         allow_private: bool = False,
+        **others: Any,
     ) -> None:
+        for name in others:
+            raise unknown("option", name, inspect.signature(Fetcher).parameters.keys() - {"folder", "others"})
         require_number("delay", delay, whole=False)
         require_number("timeout", timeout, least=0.01, whole=False)
         max_seconds = 10 * timeout if max_seconds is None else max_seconds
@@ -194,6 +198,12 @@ class Fetcher:
         if site.robots is None:
             self._awaited(Job(url, "rules", Exchange(url, reach=self.reach)))
         return site.robots.sitemaps if site.robots else []
+
+    def closed_for(self, url: str) -> float:
+        """The seconds for which this URL's site is being left alone, because it is down or asked for it."""
+        now = time.monotonic()
+        wait = self.hosts[netloc_of(url)].ready - now
+        return max(self.sites[origin_of(url)].closed_until - now, wait if wait > self.max_wait else 0)
 
     def _awaited(self, job: Job) -> Outcome:
         self._queue(job, first=True)

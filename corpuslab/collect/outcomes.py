@@ -37,7 +37,8 @@ class Outcome:
     @property
     def entry(self) -> ledger.Entry:
         status = "done" if self.reason is None else "dropped" if self.reason in DROPPED else "failed"
-        return ledger.Entry(self.url, "download", status, self.reason, self.detail, retry=self.retry)
+        detail = self.detail if self.tried else f"not asked for: {self.detail or 'its host was failing'}"
+        return ledger.Entry(self.url, "download", status, self.reason, detail, retry=self.retry)
 
 
 def keep(outcome: Outcome, raw: RawWriter) -> None:

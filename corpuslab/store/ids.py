@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from corpuslab.errors import Refused
 
@@ -15,6 +15,12 @@ TRACKING = re.compile(
 )
 ALREADY_CLEAN = re.compile(r"https?://[a-z0-9-]+(?:\.[a-z0-9-]+)*(?=/)(?:/(?!\.)[\w~.,-]*)+", re.ASCII)
 HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*|[0-9a-f:.]*:[0-9a-f:.]*", re.ASCII)
+# An address with no scheme; but `1.5` is a number and `delibera.pdf` a file's name.
+BARE = re.compile(
+    r"(?://)?(?:(?:[\w-]+\.)+(?!(?:pdf|p7m|docx?|odt|html?|txt|csv|tsv|xlsx?|ods)\b(?!-))[^\W\d_][\w-]+"
+    r"|\d+(?:\.\d+){3}|localhost)(?::\d+)?(?:[/?#]|$)",
+    re.IGNORECASE,
+)
 ESCAPE = re.compile(r"%([0-9a-fA-F]{2})?")
 # An escape is undone unless the bare character would mean something else in that part of the URL.
 PLAIN_IN_PATH = "-._~!$&'()*,=:@"
@@ -32,23 +38,34 @@ def clean_url(url: str) -> str:
     if ALREADY_CLEAN.fullmatch(url):
         return url
     url = url.strip().strip('\ufeff\u200b<>"')
-    if re.match(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#]|$)", url):
-        url = "http://" + url
+    if BARE.match(url):
+        url = "http://" + url.removeprefix("//")
     try:
         parts = urlsplit(url)
-        host = (parts.hostname or "").rstrip(".").encode("idna").decode()
+        host = _in_ascii(unquote(parts.hostname or "").rstrip("."))
         port = parts.port
     except ValueError as error:
-        raise Refused("not a web address", str(error)) from None
+        raise Refused("not a web address", "its host or port cannot be read") from error
     if parts.scheme not in ("http", "https") or not HOST.fullmatch(host):
         raise Refused("not a web address", "it must begin with http:// or https:// and name a host")
+    if ":" in host and "[" not in parts.netloc:
+        raise Refused("not a web address", "its host holds a colon")
     host = f"[{host}]" if ":" in host else host
     if port not in (None, 80 if parts.scheme == "http" else 443):
         host += f":{port}"
     path = _without_dots(_escaped(parts.path, PLAIN_IN_PATH, "/;+"))
     fields = _escaped(parts.query, PLAIN_IN_QUERY, "&=;+").split("&")
     query = "&".join(field for field in fields if field and not TRACKING.match(field))
-    return f"{parts.scheme}://{host}{path}" + (f"?{query}" if query else "")
+    url = f"{parts.scheme}://{host}{path}" + (f"?{query}" if query else "")
+    return clean_url(url) if len(url) > MAX_URL_LENGTH else url  # escaping may have made it too long
+
+
+def _in_ascii(host: str) -> str:
+    if host.isascii():
+        return host.lower()
+    import idna  # Python's own codec follows the old standard, which takes straße.de for strasse.de
+
+    return idna.encode(host, uts46=True).decode()
 
 
 def _escaped(part: str, plain: str, syntax: str) -> str:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 WARC_SIZE = 1_000_000_000
 # The first three describe the body as it travelled, not as it is stored; a cookie may be a login.
-HEADERS_LEFT_OUT = {"content-encoding", "transfer-encoding", "content-length", "set-cookie"}
+HEADERS_LEFT_OUT = {"content-encoding", "transfer-encoding", "content-length", "set-cookie", "set-cookie2"}
 
 
 @dataclass
@@ -114,10 +114,8 @@ class RawWriter:
 
 
 def locate(folder: "Folder", number: int) -> Location:
-    file, offset, length = folder.rows("SELECT file, offset, length FROM responses WHERE number = ?", number)[
-        0
-    ]
-    return Location(folder.path / "raw" / file, offset, length)
+    [(file, *place)] = folder.rows("SELECT file, offset, length FROM responses WHERE number = ?", number)
+    return Location(folder.path / "raw" / file, *place)
 
 
 def read_response(location: Location) -> Response:
@@ -133,3 +131,12 @@ def read_response(location: Location) -> Response:
     record = ArcWarcRecordLoader(verify_http=False).parse_record_stream(io.BytesIO(data), known_format="warc")
     headers = {name.lower(): value for name, value in record.http_headers.headers}
     return Response(record.rec_headers["WARC-Target-URI"], headers, record.raw_stream.read())
+
+
+def stored_response(folder: "Folder", url: str) -> Response | None:
+    """The latest response to a URL, if one is stored and whole."""
+    number = folder.value("SELECT max(number) FROM responses WHERE url = ?", url)
+    try:
+        return None if number is None else read_response(locate(folder, number))
+    except Refused:
+        return None

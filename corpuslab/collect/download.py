@@ -1,0 +1,82 @@
+"""Fetching a list of URLs into the corpus."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from corpuslab.collect.fetcher import Fetcher
+from corpuslab.collect.outcomes import keep
+from corpuslab.collect.urls import Urls, as_written, sorted_out
+from corpuslab.errors import CorpusError
+from corpuslab.store import ledger
+from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.folder import Folder
+from corpuslab.store.parallel import progress
+from corpuslab.store.raw import RawWriter
+
+# These losses depend on who asks, so another stage or list may well get the page.
+CIRCUMSTANTIAL = ("private address", "redirects to a known page", "redirects out of scope")
+
+
+def download(
+    corpus: StoredCorpus,
+    urls: Urls | None = None,
+    delay: float = 1.0,
+    *,
+    proxy: str | None = None,
+    retry_all: bool = False,
+    **fetching: Any,
+) -> pd.DataFrame:
+    """Fetches the URLs, or else the search hits, and returns their fates: `status, reason, inputs`.
+
+    `urls` is a list, a table, a file or one URL. Hosts are asked in parallel, each with `delay` seconds
+    between two requests. A rerun fetches only what is missing and what failed in a way that may pass;
+    with `retry_all`, every URL that has no stored response. `fetching` takes the other options of `Fetcher`.
+    """
+    folder = corpus.folder
+    inputs, refused = sorted_out(as_written(corpus if urls is None else urls))
+    if urls is None and not folder.value("SELECT count(*) FROM searches"):
+        raise CorpusError("There is nothing to download: give some URLs, or run cl.search first.")
+    with folder.writing(), Fetcher(folder, delay, proxy=proxy, **fetching) as fetcher:
+        with folder.transaction():
+            ledger.enlist(folder, inputs, "download")
+            new = _missing(folder, refused, retry_all=False)
+            entries = [
+                (name, "download", "dropped", refused[name].reason, refused[name].detail) for name in new
+            ]
+            ledger.record(folder, (ledger.Entry(*entry) for entry in entries))
+        if urls is None:
+            fetcher.trust_endpoints()
+        wanted = _missing(folder, (url for url in inputs if url not in refused), retry_all=retry_all)
+        _fetch(fetcher, folder, wanted, own=urls is not None)
+    return ledger.summary(corpus, inputs)
+
+
+def _missing(folder: Folder, inputs: Iterable[str], *, retry_all: bool) -> list[str]:
+    """The inputs still to fetch. Those that failed before come last, so that they never block the rest."""
+    rows = folder.rows(
+        """SELECT input FROM ledger WHERE input IN (SELECT value FROM json_each(?)) AND (
+            reason = 'damaged WARC record'
+            OR stage = 'download' AND status != 'done' AND (status = 'pending' OR retry OR reason IN (?, ?, ?) OR ?)
+        ) ORDER BY status != 'pending' AND coalesce(detail, '') NOT LIKE 'not asked%', number""",
+        json.dumps(list(inputs)),
+        *CIRCUMSTANTIAL,
+        retry_all,
+    )
+    return [row[0] for row in rows]
+
+
+def _fetch(fetcher: Fetcher, folder: Folder, urls: list[str], *, own: bool) -> None:
+    with RawWriter(folder) as raw, progress("Downloading", len(urls), "URLs") as bar:
+        for _ in range(2):  # a site that was down early in a long run may be back by its end
+            for url in urls:
+                fetcher.add(url, own=own)
+            skipped = []
+            for outcome in fetcher.results():
+                keep(outcome, raw)
+                bar.update(bar.n < len(urls))
+                if not outcome.tried:
+                    skipped.append(outcome.url)
+            urls = [url for url in skipped if not fetcher.closed_for(url)]

@@ -1,0 +1,82 @@
+"""Lists of URLs as users bring them, and the distinct addresses in them."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from corpuslab.errors import CorpusError, Refused
+from corpuslab.formats.habits import folded
+from corpuslab.formats.tables import read_column
+from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.ids import BARE, clean_url
+
+COLUMN_NAMES = ("url", "urls", "link", "links", "href", "uri", "ссылка", "collegamento")
+ADDRESS = re.compile(r"""[\s<"]*(?:https?://|www\.)""", re.IGNORECASE)
+LOGIN = re.compile(r"(?<=://)[^/@\s]{1,200}@")
+
+Urls = str | os.PathLike[str] | Iterable[str] | pd.DataFrame
+
+
+def as_written(urls: Urls | StoredCorpus) -> list[str]:
+    """The items of a list, a table's URL column, a file or a corpus's search hits. Blanks are left out."""
+    items: Iterable[Any]
+    if isinstance(urls, StoredCorpus):
+        items = [row[0] for row in urls.folder.rows("SELECT found FROM hits ORDER BY search, rank")]
+    elif isinstance(urls, str) and _is_address(urls):
+        items = urls.splitlines()
+    elif isinstance(urls, str | os.PathLike):
+        items = read_column(urls, COLUMN_NAMES, ADDRESS)
+    elif isinstance(urls, pd.DataFrame):
+        items = _url_column(urls)
+    elif isinstance(urls, Iterable) and not isinstance(urls, bytes):
+        items = urls
+    else:
+        raise CorpusError(f"URLs come as a list, a table or a file's name, not as {urls!r}.")
+    return [text for item in items if pd.isna(item) is not True and (text := str(item).strip())]
+
+
+def _is_address(text: str) -> bool:
+    return "://" in text or (bool(BARE.match(text)) and not Path(text).exists())
+
+
+def _url_column(table: pd.DataFrame) -> pd.Series:
+    headed = {folded(str(name)): at for at, name in enumerate(table.columns)}
+    if named := [headed[name] for name in COLUMN_NAMES if name in headed]:
+        return table.iloc[:, named[0]]
+    matches = [sum(bool(ADDRESS.match(str(cell))) for cell in cells) for _, cells in table.items()]
+    if len(matches) != 1 and not any(matches):
+        raise CorpusError(f"The table has no column of URLs among {list(table.columns)}. Name it 'url'.")
+    return table.iloc[:, matches.index(max(matches))]
+
+
+def sorted_out(written: Iterable[str]) -> tuple[Counter[str], dict[str, Refused]]:
+    """How often each input occurs, in first-seen order, and why some of them are no web address."""
+    copies: Counter[str] = Counter()
+    refused: dict[str, Refused] = {}
+    for item, count in Counter(written).items():
+        try:
+            name = clean_url(item)
+        except Refused as problem:
+            name = LOGIN.sub("", item[:500]).encode(errors="replace").decode()
+            refused[name] = problem
+        copies[name] += count
+    return copies, refused
+
+
+def clean_urls(urls: Urls | StoredCorpus) -> pd.DataFrame:
+    """The distinct URLs in first-seen order: `url, copies`.
+
+    `urls` is a list, a table, a file (text, CSV or a workbook), or a corpus for its search hits.
+    Fragments, tracking parameters, default ports, the host's case and percent-encoding do not make
+    a new URL; `?id=1` and `?id=2` do. What is no web address is listed in `attrs["refused"]`.
+    """
+    copies, refused = sorted_out(as_written(urls))
+    rows = [(url, count) for url, count in copies.items() if url not in refused]
+    table = pd.DataFrame(rows, columns=["url", "copies"]).astype({"url": str, "copies": "int64"})
+    table.attrs["refused"] = list(refused)
+    return table
