@@ -1,3 +1,4 @@
+from .collect.download import download as download
 from .corpus import Corpus as Corpus
 from .errors import CorpusError as CorpusError
 
