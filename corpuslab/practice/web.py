@@ -1,0 +1,133 @@
+"""The practice web's server: a proxy that answers for `.example` hosts itself, and forwards nothing."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property
+from http import HTTPStatus
+from pathlib import Path
+from socketserver import StreamRequestHandler, ThreadingTCPServer
+from typing import TYPE_CHECKING
+
+from corpuslab.errors import CorpusError
+from corpuslab.practice import encyclopedia, news, towns
+from corpuslab.practice.engine import Engine
+from corpuslab.practice.pages import NOT_FOUND, Page, Pages
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Files = str | os.PathLike[str] | None
+ROBOTS = Page(b"User-agent: *\nDisallow: /riservato/\n", "text/plain")
+OUTSIDE = Page(b"The practice web has only http:// addresses that end in .example", "text/plain", 403)
+LONGEST_LINE = 65536
+
+
+@contextmanager
+def practice_web(enabled: bool = True, files: Files = None) -> Iterator[str | None]:
+    """Runs the practice web, and gives the address to pass to any stage as `proxy`; None if not enabled.
+
+    With `files`, the town sites hold that folder's files in place of generated acts.
+
+        with cl.practice_web() as proxy:
+            cl.search(corpus, ["delibera"], endpoint="http://search.example", proxy=proxy)
+    """
+    if not isinstance(enabled, bool):
+        raise CorpusError(f"practice must be true or false, not {enabled!r}.")
+    if not enabled:
+        yield None
+        return
+    with Server(_folder(files)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_address[1]}"
+        finally:
+            server.shutdown()
+
+
+def practice_towns(files: Files = None) -> "pd.DataFrame":
+    """The practice web's towns, as `queries` takes them: `place, site, population`.
+
+    With `files`, they are the towns that those files name, and their population is unknown.
+    """
+    import pandas as pd
+
+    return pd.DataFrame(_town_sites(_folder(files))[0], columns=["place", "site", "population"])
+
+
+def _folder(files: Files) -> Path | None:
+    if not files:
+        return None
+    if not Path(files).expanduser().is_dir():
+        raise CorpusError(f"The practice web cannot serve {files}: there is no such folder.")
+    return Path(files).expanduser().resolve()
+
+
+@cache
+def _generated() -> tuple[list[towns.Town], Pages]:
+    return towns.generated_towns(), towns.generated_sites()
+
+
+def _town_sites(folder: Path | None) -> tuple[list[towns.Town], Pages]:
+    if folder is None:
+        return _generated()
+    from corpuslab.practice.real_files import real_sites
+
+    return real_sites(folder)
+
+
+class Server(ThreadingTCPServer):
+    """Generated sites are built when first asked for, so that starting takes no time."""
+
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, folder: Path | None) -> None:
+        # Real files are read at once: a request would time out while they are.
+        self.real = _town_sites(folder)[1] if folder else None
+        self.building = threading.Lock()
+        super().__init__(("127.0.0.1", 0), Handler)
+
+    @cached_property
+    def engine(self) -> Engine:
+        # Real files are searched alone, so that no generated text gets into a corpus of them.
+        return Engine(self.real or _generated()[1] | encyclopedia.encyclopedia())
+
+    def page(self, url: str) -> Page:
+        host, _, path = url.removeprefix("http://").partition("/")
+        if not url.startswith("http://") or not host.endswith(".example"):
+            return OUTSIDE
+        if path == "robots.txt":
+            return ROBOTS
+        with self.building:
+            if host == "search.example" and path.startswith("search?"):
+                return self.engine.answer(path.partition("?")[2])
+            if host in news.FIRST_DAY:
+                return news.news_site(host).get(url, NOT_FOUND)
+            if host == encyclopedia.SITE:
+                return encyclopedia.encyclopedia().get(url, NOT_FOUND)
+            return (self.real or _generated()[1]).get(url, NOT_FOUND)
+
+
+class Handler(StreamRequestHandler):
+    """Just enough HTTP/1.1. The server shares a core with the stage that it serves, so it must be light."""
+
+    server: Server
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):
+            while len(request := self.rfile.readline(LONGEST_LINE).decode("latin-1").split()) == 3:
+                while self.rfile.readline(LONGEST_LINE).strip():
+                    pass
+                method, url, _ = request
+                page = self.server.page(url) if method in ("GET", "HEAD") else OUTSIDE
+                head = (
+                    f"HTTP/1.1 {page.status} {HTTPStatus(page.status).phrase}\r\n"
+                    f"Content-Type: {page.type}\r\nContent-Length: {len(page.body)}\r\n"
+                    + ("X-Practice-Text: generated\r\n" if page.generated else "")
+                )
+                self.wfile.write(f"{head}\r\n".encode() + (b"" if method == "HEAD" else page.body))
+                if page is OUTSIDE:
+                    return
