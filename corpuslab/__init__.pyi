@@ -2,5 +2,7 @@ from .collect.download import download as download
 from .collect.urls import clean_urls as clean_urls
 from .corpus import Corpus as Corpus
 from .errors import CorpusError as CorpusError
+from .practice.web import practice_towns as practice_towns
+from .practice.web import practice_web as practice_web
 
 __version__: str
