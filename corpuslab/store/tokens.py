@@ -1,9 +1,18 @@
-"""Tokens as integer arrays."""
+"""Tokens as integer arrays, and the files that hold them."""
 
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpuslab.errors import CorpusError
+from corpuslab.store.folder import written_whole
 
 
 @dataclass
@@ -14,3 +23,123 @@ class TokenArrays:
     ids: np.ndarray  # uint32, one for each token, indexing `types`
     document_starts: np.ndarray  # int64 token offsets, one more than there are texts
     sentence_starts: np.ndarray  # int64 token offsets, sorted
+
+
+def arrow(strings: pl.Series) -> pa.Array:
+    return strings.rechunk().to_arrow()
+
+
+def encode(strings: pa.Array | pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """The distinct strings in order of first use, and the place of each string among them."""
+    encoded = pc.dictionary_encode(arrow(strings) if isinstance(strings, pl.Series) else strings)
+    return pl.Series(encoded.dictionary, dtype=pl.String), encoded.indices.to_numpy().view(np.uint32)
+
+
+def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Every offset of the stretches that begin at `starts`, one stretch after another."""
+    ends = np.cumsum(sizes, dtype=np.int64)
+    return np.repeat(starts - (ends - sizes), sizes) + np.arange(ends[-1] if len(ends) else 0)
+
+
+def write_table(path: Path, table: pa.Table) -> None:
+    with (
+        written_whole(path) as partial,
+        partial.open("wb") as file,
+        pa.ipc.new_file(file, table.schema) as out,
+    ):
+        out.write_table(table)
+
+
+def read_table(path: Path) -> pa.Table:
+    """The file's table, mapped into memory and not read."""
+    with _readable(path), pa.memory_map(str(path)) as file:
+        return pa.ipc.open_file(file).read_all()
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pa.ArrowInvalid) as error:
+        raise CorpusError(
+            f"{path} is damaged or missing. Delete the corpus's tokens folder: it is built again "
+            "from the documents, and cl.annotate restores the annotation."
+        ) from error
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    """Stores arrays of any lengths as one file, so that all of them are there or none."""
+    row = {name: pa.LargeListArray.from_arrays([0, len(array)], array) for name, array in arrays.items()}
+    write_table(path, pa.table(row))
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    table = read_table(path)
+    return {name: table[name].chunk(0).values.to_numpy() for name in table.column_names}
+
+
+class GrowingTable:
+    """A table that only ever gains rows: a folder of files, each named for its first row.
+
+    Whoever appends holds the index's lock. Readers need none.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._files = tuple((file, file.stat().st_mtime_ns) for file in sorted(self.folder.glob("*.arrow")))
+        self._parts: list[pa.Table] = []
+        for file, _ in self._files:
+            with _readable(self.folder / f"{len(self):010}.arrow"):
+                if int(file.stem) != len(self):
+                    raise FileNotFoundError
+            self._parts.append(read_table(file))
+
+    def __len__(self) -> int:
+        return sum(part.num_rows for part in self._parts)
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return type(self), (self.folder,)
+
+    def append(self, columns: Mapping[str, pa.Array | np.ndarray]) -> None:
+        if (table := pa.table(columns)).num_rows:
+            write_table(self.folder / f"{len(self):010}.arrow", table)
+            self.refresh()
+
+    def numbers(self, name: str) -> np.ndarray:
+        return _column(self._files, name).to_numpy() if self._files else np.zeros(0, np.uint32)
+
+
+@lru_cache(maxsize=16)
+def _column(files: tuple[tuple[Path, int], ...], name: str) -> pl.Series:
+    return pl.Series(name, pa.concat_tables(read_table(file) for file, _ in files)[name]).rechunk()
+
+
+class Vocabulary(GrowingTable):
+    """Strings, each with a number that never changes."""
+
+    @property
+    def strings(self) -> pl.Series:
+        return _column(self._files, "string") if self._files else pl.Series("string", dtype=pl.String)
+
+    def number(self, groups: Sequence[pl.Series]) -> tuple[list[np.ndarray], pl.Series]:
+        """The numbers of each group's strings, and the strings that must be appended to make them true."""
+        distinct, places = encode(pl.concat([group.alias("") for group in groups]))
+        numbers = np.full(len(distinct), -1, np.int64)
+        if self._parts:
+            # The old strings are looked up among the new, whose hash table is the smaller.
+            known = pa.chunked_array([chunk for part in self._parts for chunk in part["string"].chunks])
+            found = pc.index_in(known, value_set=arrow(distinct)).fill_null(-1).to_numpy()
+            numbers[found[found >= 0]] = np.flatnonzero(found >= 0)
+        new = np.flatnonzero(numbers < 0)
+        numbers[new] = len(self) + np.arange(len(new))
+        limits = np.cumsum([len(group) for group in groups])[:-1]
+        return np.split(numbers.astype(np.uint32)[places], limits), distinct.gather(new)
+
+    def add(self, strings: pl.Series) -> np.ndarray:
+        """The numbers of these strings, which are stored if they are new."""
+        (numbers,), new = self.number([strings])
+        self.append({"string": arrow(new)})
+        return numbers

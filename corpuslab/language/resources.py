@@ -1,0 +1,33 @@
+"""What differs by language: the TOML files in `data/<code>/`."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from corpuslab.store.folder import language_code
+
+DATA = Path(__file__).parent / "data"
+
+
+@cache
+def settings(language: str, subject: str) -> dict[str, Any]:
+    """The contents of `data/<language>/<subject>.toml`; empty for a language that has none."""
+    file = DATA / language_code(language) / f"{subject}.toml"
+    return tomllib.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
+
+
+def word_list(language: str, subject: str, key: str) -> list[str]:
+    """A setting that lists words with spaces between them."""
+    return settings(language, subject).get(key, "").split()
+
+
+def languages_with(subject: str) -> list[str]:
+    return sorted(file.parent.name for file in DATA.glob(f"*/{subject}.toml"))
+
+
+@cache
+def abbreviations(language: str) -> dict[str, str]:
+    """Each abbreviation, in lower case with its full stop, and its lemma: the full word where it has one."""
+    listed = [entry.partition("=") for entry in word_list(language, "words", "abbreviations")]
+    return {short: full or short for short, _, full in listed}

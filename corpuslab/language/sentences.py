@@ -1,0 +1,146 @@
+"""Where sentences begin, found for a whole shard at once from what each type is like."""
+
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from corpuslab.language.resources import settings, word_list
+
+# What a type can be. Each is one bit.
+STOP, MARK, ELLIPSIS, CLAUSE, SHORT, FINAL, INITIAL, TITLE = (1 << bit for bit in range(8))
+CLOSER, QUOTE, OPENER, PAUSE, BINDING, LOWER, NUMBER, CLIPPED = (1 << bit for bit in range(8, 16))
+CAPITAL, STARTER, PARTICLE, ROMAN, SEMICOLON, LETTER = (1 << bit for bit in range(16, 22))
+ENDING = STOP | MARK | ELLIPSIS | CLAUSE | SHORT
+
+# A line of fewer tokens is a heading or a cell, not prose that was wrapped.
+WRAPPED_LINE = 6
+# How many brackets, quotation marks and dashes may stand between two sentences.
+MARKS_BETWEEN = 3
+
+
+@cache
+def _listed(language: str) -> pl.DataFrame:
+    """The flags of the tokens that are known by name."""
+
+    def words(key: str) -> list[str]:
+        listed = word_list(language, "words", key)
+        return [*listed, *(word.replace("'", "’") for word in listed)]
+
+    def any_case(listed: list[str]) -> list[str]:
+        return [cased for word in listed for cased in (word, word.capitalize(), word.upper())]
+
+    starters = [word.capitalize() for word in words("stop_words")] + any_case(words("sentence_openers"))
+    groups = {
+        STOP: [".", "।", "。", "։", "۔"],
+        CLAUSE: words("clause_ends"),
+        SEMICOLON: [";"],
+        FINAL: any_case(words("final_abbreviations")),
+        TITLE: any_case(words("titles")),
+        CLOSER: [*")]}»”’"],
+        QUOTE: [*"\"'“", "''"],
+        OPENER: [*"([{«„‘\"'“-–—•¿¡", "``", "--"],
+        PAUSE: [*",;:"],
+        BINDING: [*words("binding"), *(word.upper() for word in words("binding") if len(word) > 2), "("],
+        STARTER: [word for word in starters if not word.islower()],
+        PARTICLE: any_case(words("name_particles")),
+    }
+    flags: dict[str, int] = {}
+    for flag, tokens in groups.items():
+        for token in tokens:
+            flags[token] = flags.get(token, 0) | flag
+    return pl.DataFrame({"token": list(flags), "flags": list(flags.values())})
+
+
+def _flags(types: pl.Series, language: str) -> np.ndarray:
+    listed = _listed(language)
+    named = types.replace_strict(listed["token"], listed["flags"], default=0, return_dtype=pl.Int32)
+    flags = named.to_numpy(writable=True)
+    is_lower = types.str.contains(r"^\p{Ll}").to_numpy()
+    flags[is_lower] |= LOWER
+
+    def mark(among: np.ndarray, shapes: dict[int, str]) -> None:
+        places = np.flatnonzero(among)
+        chosen = types.gather(places)
+        for flag, shape in shapes.items():
+            flags[places[chosen.str.contains(shape).to_numpy()]] |= flag
+
+    mark(~is_lower, {CAPITAL: r"^[\p{Lu}\p{Lt}\p{Lo}]", NUMBER: r"^\p{N}", ROMAN: "^[IVX]+$"})
+    mark(flags & (LOWER | CAPITAL | NUMBER) == 0, {MARK: "^[!?؟]", ELLIPSIS: r"^(?:\.\.|…)"})
+    mark(types.str.ends_with(".").to_numpy(), {SHORT: r"^\p{L}", INITIAL: r"^(?:\p{Lu}\.){1,2}$"})
+    clipped = settings(language, "words").get("clipped", r"^\p{L}{1,2}$")
+    mark(types.str.len_bytes().to_numpy() <= 9, {CLIPPED: f"(?i){clipped}", LETTER: r"^\p{L}\.?$"})
+    return flags
+
+
+def find_sentences(
+    types: pl.Series,
+    ids: np.ndarray,
+    spaced: np.ndarray,
+    lines: np.ndarray,
+    blocks: np.ndarray,
+    language: str,
+) -> np.ndarray:
+    """The offset of each sentence's first token.
+
+    `spaced` says of each token whether a space comes before it. `lines` are the offsets at which lines
+    begin, and `blocks` those of them that begin a document or follow an empty line.
+    """
+    # Past either end there is a token with no flags, so that looking around needs no bounds.
+    flags = np.zeros(len(ids) + 4 * MARKS_BETWEEN, np.int32)
+    np.take(_flags(types, language), ids, out=flags[: len(ids)], mode="clip")
+    opens = np.zeros(len(flags), bool)
+    opens[lines] = True
+    after_marks = _after_punctuation(flags, np.pad(spaced, (0, len(flags) - len(ids))), opens)
+    opens[lines[_continued(flags, lines)]] = False
+    opens[blocks] = opens[after_marks] = True
+    return np.flatnonzero(opens[: len(ids)])
+
+
+def _has(flags: np.ndarray, wanted: int) -> np.ndarray:
+    return flags & wanted != 0
+
+
+def _continued(flags: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """Which lines carry on the sentence of the line before."""
+    last, first, second = flags[lines - 1], flags[lines], flags[lines + 1]
+    is_item = _has(first, LETTER | ROMAN) & (_has(second, CLOSER | STOP) | _has(first, SHORT))
+    is_open = ~_has(last, STOP | MARK | ELLIPSIS | CLAUSE | SEMICOLON)
+    follows_prose = np.diff(lines, prepend=0) >= WRAPPED_LINE
+    awaits = _has(last, BINDING | TITLE) | (
+        _has(last, SHORT) & _has(first, NUMBER) & ~_has(second, CLOSER | STOP)
+    )
+    return follows_prose & is_open & ~is_item & (_has(first, LOWER | PAUSE) | awaits)
+
+
+def _after_punctuation(flags: np.ndarray, spaced: np.ndarray, opens_line: np.ndarray) -> np.ndarray:
+    """The sentences that begin after a full stop or the like."""
+    ends = np.flatnonzero(_has(flags, ENDING))
+    starts = ends + 1
+    for _ in range(MARKS_BETWEEN):
+        closes = _has(flags[starts], CLOSER) | (_has(flags[starts], QUOTE) & ~spaced[starts])
+        starts += closes & ~opens_line[starts]
+    heads = starts.copy()
+    for _ in range(MARKS_BETWEEN):
+        heads += _has(flags[heads], OPENER)
+    before, end, head = flags[ends - 1], flags[ends], flags[heads]
+    capital, is_bare = _has(head, CAPITAL), heads == ends + 1
+
+    # The "1." that numbers an item belongs to the sentence that follows it.
+    in_line = _has(before, NUMBER) & _has(flags[ends - 2], STOP | CLAUSE) & spaced[ends - 1]
+    numbers_item = in_line | (_has(before, NUMBER | ROMAN | LETTER) & opens_line[ends - 1])
+    is_doubtful = _has(before, CLIPPED) | (_has(before, NUMBER) & _has(head, LOWER))
+    plain = _has(head, NUMBER) | (_has(head, LOWER) & is_bare)
+    after_stop = ~numbers_item & (capital | (plain & ~is_doubtful & spaced[starts]))
+    is_name = _has(end, INITIAL) & _has(head, PARTICLE)
+    after_short = (
+        ~_has(end, TITLE) & ~opens_line[ends] & (_has(head, STARTER) & ~is_name | _has(end, FINAL) & capital)
+    )
+    begins = (
+        _has(end, STOP) & after_stop
+        | _has(end, MARK) & (capital | plain)
+        | _has(end, ELLIPSIS) & capital
+        | _has(end, SHORT) & after_short
+        | _has(end, CLAUSE) & _has(head, STARTER) & is_bare
+    )
+    return starts[begins]

@@ -1,0 +1,94 @@
+"""The one tokeniser. Texts are split at spaces, and each distinct chunk is then cut once."""
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpuslab.errors import CorpusError
+from corpuslab.language.chunks import cut_chunks
+from corpuslab.language.resources import word_list
+from corpuslab.language.sentences import find_sentences
+from corpuslab.store.tokens import TokenArrays, arrow, encode, spans
+
+# Raise it when tokens or sentences change: stored indexes are then built again.
+VERSION = 1
+# The most words that a pair of single quotation marks is taken to enclose.
+QUOTATION_WORDS = 30
+
+
+def tokenize(text: str, language: str = "it") -> list[str]:
+    """The tokens of a text, each as it is written there.
+
+    >>> tokenize("Ai sensi dell'art. 3, D.Lgs. n. 267/2000.", "it")
+    ['Ai', 'sensi', "dell'", 'art.', '3', ',', 'D.Lgs.', 'n.', '267/2000', '.']
+    """
+    tokens = tokenize_texts(one_text(text), language)
+    return tokens.types.gather(tokens.ids).to_list()
+
+
+def sentences(text: str, language: str = "it") -> list[list[str]]:
+    """The tokens of a text, a list for each sentence."""
+    tokens = tokenize_texts(one_text(text), language)
+    words, starts = tokens.types.gather(tokens.ids).to_list(), tokens.sentence_starts.tolist()
+    return [words[start:end] for start, end in zip(starts, [*starts[1:], len(words)], strict=False)]
+
+
+def one_text(text: str) -> pl.Series:
+    if not isinstance(text, str):
+        raise CorpusError(f"The text must be a string, not {type(text).__name__}.")
+    return pl.Series([text.encode("utf-8", "replace").decode("utf-8")])  # a lone surrogate is no character
+
+
+def tokenize_texts(texts: pl.Series, language: str) -> TokenArrays:
+    """The tokens and sentences of many texts. A missing text has none."""
+    lines = pc.split_pattern(arrow(texts.cast(pl.String).fill_null("")), "\n")
+    split = pc.ascii_split_whitespace(lines.values)
+    chunks, chunk_ids = encode(split.values)
+    line_chunks = split.offsets.to_numpy()
+    if word_list(language, "words", "elided"):
+        chunks, chunk_ids = _part_closing_quotes(chunks, chunk_ids, line_chunks, language)
+    pieces, firsts, counts = cut_chunks(chunks, language)
+    types, piece_ids = encode(pieces)
+    ids, chunk_starts = _expand(piece_ids, firsts, counts, chunk_ids)
+
+    spaced = np.zeros(len(ids) + 1, bool)
+    spaced[chunk_starts] = True
+    line_starts = chunk_starts[line_chunks]
+    document_starts = line_starts[lines.offsets.to_numpy()]
+    is_empty = np.diff(line_starts) == 0
+    blocks = np.concatenate([document_starts, line_starts[:-1][is_empty]])
+    sentence_starts = find_sentences(types, ids, spaced[:-1], line_starts[:-1][~is_empty], blocks, language)
+    return TokenArrays(types, ids, document_starts, sentence_starts)
+
+
+def _expand(
+    piece_ids: np.ndarray, firsts: np.ndarray, counts: np.ndarray, chunk_ids: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The running text's tokens, and the offset at which each of its chunks begins."""
+    offsets = np.concatenate([[0], np.cumsum(counts)])
+    running = pa.LargeListArray.from_arrays(offsets, piece_ids[spans(firsts, counts)]).take(chunk_ids)
+    return running.values.to_numpy(), running.offsets.to_numpy()
+
+
+def _part_closing_quotes(
+    chunks: pl.Series, chunk_ids: np.ndarray, line_chunks: np.ndarray, language: str
+) -> tuple[pl.Series, np.ndarray]:
+    """Tells the quotation mark of `'la casa'` from the accent of `societa'`, and puts a space before it."""
+    never = "|".join(word_list(language, "words", "apostrophe_accents"))
+    opening = chunks.str.contains(r"(?:^|\P{L})['‘]\p{L}|['’]‘").to_numpy()
+    closing = chunks.str.contains(r"[\p{L}.!?]['’]\P{L}*$") & ~chunks.str.contains(
+        rf"(?i)(?:^|\P{{L}})(?:{never})['’]\P{{L}}*$"
+    )
+    opens, closes = np.flatnonzero(opening[chunk_ids]), np.flatnonzero(closing.to_numpy()[chunk_ids])
+    if not len(opens) or not len(closes):
+        return chunks, chunk_ids
+    nearest = closes[np.searchsorted(closes, opens).clip(max=len(closes) - 1)]
+    line_ends = line_chunks[np.searchsorted(line_chunks, opens, side="right")]
+    places = np.unique(
+        nearest[(opens <= nearest) & (nearest < np.minimum(line_ends, opens + QUOTATION_WORDS))]
+    )
+    parted = chunks.gather(chunk_ids[places]).str.replace(r"(['’]\P{L}*)$", " $1")
+    chunk_ids = chunk_ids.copy()
+    chunk_ids[places] = len(chunks) + np.arange(len(places))
+    return pl.concat([chunks, parted]), chunk_ids
