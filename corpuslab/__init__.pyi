@@ -1,3 +1,4 @@
+from .analyse.frequencies import frequencies as frequencies
 from .collect.download import download as download
 from .collect.urls import clean_urls as clean_urls
 from .corpus import Corpus as Corpus
