@@ -59,7 +59,8 @@ def _missing(folder: Folder, inputs: Iterable[str], *, retry_all: bool) -> list[
     rows = folder.rows(
         """SELECT input FROM ledger WHERE input IN (SELECT value FROM json_each(?)) AND (
             reason = 'damaged WARC record'
-            OR stage = 'download' AND status != 'done' AND (status = 'pending' OR retry OR reason IN (?, ?, ?) OR ?)
+            OR stage = 'download' AND status != 'done'
+                AND (status = 'pending' OR retry OR reason IN (?, ?, ?) OR ?)
         ) ORDER BY status != 'pending' AND coalesce(detail, '') NOT LIKE 'not asked%', number""",
         json.dumps(list(inputs)),
         *CIRCUMSTANTIAL,
