@@ -34,9 +34,7 @@ _DATE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _MONTH_BEHIND = re.compile(rf"(?<!\w)({_WORD})[\s./-]{{1,3}}(?:the\s)?\Z")
-_COMPACT = re.compile(
-    rf"({_YEAR})([0-9]{{2}})([0-9]{{2}})(?:[T ]?([0-9]{{2}}):?([0-9]{{2}}):?([0-9]{{2}})?(?:Z|[+-][0-9:]+)?)?"
-)
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[T ]?(\d\d):?(\d\d):?(\d\d)?(?:[+-][\d:]+)?Z?)?")
 _HALF_DAY = r"(?:\s?(?P<half>[ap])\.?\s?m\b\.?)"
 _CLOCK = re.compile(
     r"(?<![0-9+])(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?:[.,][0-9]{1,9}(?![./0-9]))?)?"

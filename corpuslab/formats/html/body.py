@@ -105,6 +105,8 @@ def widened(core: Box, layout: Layout, prose: list[float], headline: int | None,
                 alike,
                 sum(prose[n] for n in around if blocks[n].box.tag == "p" and blocks[n].box.parent is outer),
             )
+        if outer.role == Role.BODY and not outer.holds(headline) and core.role != Role.BODY:
+            alike = sum(prose[n] for n in around if blocks[n].box.role < Role.DETAIL)
         if alike > PROSE_LENGTH and alike > 0.4 * sum(prose[n] for n in around):
             body = outer
         inner = outer

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from selectolax.lexbor import LexborNode
+
 from corpuslab.formats.html.layout import clean
 from corpuslab.formats.html.page import Page
 from corpuslab.formats.html.wording import phrases, signature
@@ -10,7 +12,10 @@ from corpuslab.formats.html.wording import phrases, signature
 MAX_NAME_LENGTH = 80
 MAX_TAGS = 50
 
-_NOT_A_NAME = re.compile(r"https?:|www\.|@|\d\d")
+_NOT_A_NAME = re.compile(r":|www\.|@|\d\d")
+_PICTURE = re.compile(r"photo|foto|figure|caption|credit|image", re.IGNORECASE)
+_IDENTIFIER = re.compile(r"[0-9a-f-]{20,}|[/@_].*")
+_SITE_ROOT = re.compile(r"(?:(?:https?:)?//[^/]+)?/?(?:index\.\w+)?")
 _AUTHOR_SELECTORS = (
     "[itemprop~=author] [itemprop~=name], a[rel~=author]",
     "[itemprop~=author], [class*=author i][class*=name i]",
@@ -44,10 +49,22 @@ def _author_candidates(page: Page) -> Iterator[list[str]]:
         "mediator_author",
     ):
         yield declared.tags(name)
-    for selector in _AUTHOR_SELECTORS[:-1]:
-        yield _texts(page, selector)
-    yield from ([text] for text in _texts(page, _AUTHOR_SELECTORS[-1]))
+    for selector in _AUTHOR_SELECTORS:
+        nodes = [node for node in page.own(selector) if not _credits_a_picture(node)]
+        yield [text for text in map(_text, nodes) if _looks_like_a_name(_bare_name(text))]
     yield from ([signature(page.layout.blocks[number].text) or ""] for number in page.vicinity)
+
+
+def _credits_a_picture(node: LexborNode) -> bool:
+    parent = node.parent or node
+    return any(
+        _PICTURE.search(f"{n.tag} {n.attributes.get('class')}") for n in (node, parent, parent.parent or node)
+    )
+
+
+def _looks_like_a_name(text: str) -> bool:
+    words = text.split()
+    return 0 < len(words) <= 8 and not (len(words) > 1 and words[-1].islower()) and ":" not in text
 
 
 def _bare_name(text: str) -> str:
@@ -86,17 +103,24 @@ def find_categories(page: Page, title: str | None) -> tuple[str | None, str | No
 
 
 def _trail(page: Page) -> list[str]:
-    declared = page.declared
-    for trail in declared.of_type("BreadcrumbList"):
-        steps = trail.get("itemListElement")
-        if isinstance(steps, list):
-            named = (
-                declared.names([step, step.get("item")]) for step in steps[:10] if isinstance(step, dict)
-            )
+    """The steps of the breadcrumb trail after the site's front page."""
+    for trail in page.declared.of_type("BreadcrumbList"):
+        if isinstance(steps := trail.get("itemListElement"), list):
+            steps = [step for step in steps[:10] if isinstance(step, dict) and not _is_root(step.get("item"))]
+            named = (page.declared.names([step, step.get("item")]) for step in steps)
             return [names[0] for names in named if names and "://" not in names[0]]
-    shown = page.tree.css_first("[class*=breadcrumb i]:not(body, html), [id*=breadcrumb i]")
+    shown = page.tree.css_first(":is([class*=crumb i], [id*=crumb i]):not(body, html)")
     links = shown.css("a") if shown else []
-    return [clean(link.text()) for link in links] if len(links) <= 8 else []
+    return (
+        [_text(link) for link in links if not _is_root(link.attributes.get("href"))]
+        if len(links) <= 8
+        else []
+    )
+
+
+def _is_root(target: object) -> bool:
+    address = target.get("@id") or target.get("url") if isinstance(target, dict) else target
+    return isinstance(address, str) and bool(address and _SITE_ROOT.fullmatch(address))
 
 
 def _is_title(name: str, title: str | None) -> bool:
@@ -117,11 +141,15 @@ def find_tags(page: Page, text: str) -> list[str]:
         # Many sites give every page the same keywords; an article's own are words of its text.
         keywords, lower = _split(declared.tags("keywords"))[:MAX_TAGS], text.lower()
         tags = keywords if 2 * sum(keyword.lower() in lower for keyword in keywords) >= len(keywords) else []
-    return [tag.lstrip("#") for tag in tags[:MAX_TAGS]]
+    return [tag.lstrip("#") for tag in tags[:MAX_TAGS] if not _IDENTIFIER.fullmatch(tag)]
 
 
 def _texts(page: Page, selector: str) -> list[str]:
-    return [clean(node.attributes.get("content") or node.text(separator=" ")) for node in page.own(selector)]
+    return [_text(node) for node in page.own(selector)]
+
+
+def _text(node: LexborNode) -> str:
+    return clean(node.attributes.get("content") or node.text(separator=" ")).strip(" ,;")
 
 
 def _split(lists: list[str]) -> list[str]:

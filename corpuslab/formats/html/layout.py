@@ -175,6 +175,13 @@ class _Pen:
         if "-" in tag:
             names = f"{tag} {names}"
         role = Role.HIDDEN if _is_hidden(attributes) else TAG_ROLES.get(tag) or role_of(names)
+        if (
+            role == Role.DETAIL
+            and tag in ("tr", "td", "th")
+            and "quote" not in names
+            and "caption" not in names
+        ):
+            role = Role.NONE  # "date" or "author" names a column of data
         self.in_link |= tag == "a" and "href" in attributes
         if tag in _BOXES or (role and _wraps_a_box(node)):
             self.end_block()
@@ -184,7 +191,8 @@ class _Pen:
             self.in_pre |= tag == "pre"
             return True
         self.in_margin |= role >= Role.DETAIL
-        self.is_mute |= role == Role.HIDDEN
+        # A footnote's mark would become part of the word before it.
+        self.is_mute |= role == Role.HIDDEN or (tag == "sup" and node.css_first("a[href^='#']") is not None)
         return False
 
     def write(self, text: str) -> None:

@@ -63,7 +63,7 @@ class Page:
 
     @cached_property
     def _apart(self) -> set[Box]:
-        """The foreign boxes, less the article's own footer, and with the site's masthead and lists of links."""
+        """The foreign boxes, less the article's own footer, and with the masthead, captions and lists of links."""
 
         def is_apart(box: Box) -> bool:
             if box.holds(self.headline) or (self.text and box.holds(self.text[0])):
@@ -72,12 +72,19 @@ class Page:
                 return self.frame.tag != "article"
             if box.tag == "header" and self.frame.tag != "article":
                 return True
-            is_entry = box.tag in ("li", "p", "div") and box.end - box.start == 1 and box.role == Role.NONE
-            is_entry = is_entry and self.layout.blocks[box.start].linked > 40
+            if box.tag in ("figure", "figcaption") or "caption" in box.names:
+                return True
             is_footer_part = box.parent in self.foreign and box.role < Role.ELSEWHERE
-            return (box in self.foreign and not is_footer_part) or is_entry
+            return (box in self.foreign and not is_footer_part) or self._is_entry(box)
 
         return self.layout.within(is_apart)
+
+    def _is_entry(self, box: Box) -> bool:
+        """Whether a box is one line in a list of other stories."""
+        if box.end - box.start > 1 or box.role or not box.parent or box.tag not in ("li", "p", "div"):
+            return False
+        is_in_list = box.tag == "li" and not box.parent.role
+        return self.layout.blocks[box.start].linked > (20 if is_in_list else 40)
 
     @cached_property
     def _boxes(self) -> dict[int, Box]:

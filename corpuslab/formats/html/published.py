@@ -2,7 +2,8 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from corpuslab.formats.html.page import Page
 from corpuslab.formats.html.wording import is_imprint, phrases
@@ -16,7 +17,7 @@ _META_NAMES = (  # noqa: SIM905
     "mediator_published_time citation_publication_date citation_date dcterms.issued dc.date.issued "
     "dcterms.created dc.date.created dc.date dcterms.date date"
 ).split()
-_DATE_IN_URL = re.compile(r"/((?:19|20)\d\d[/-]\d\d[/-]\d\d)(?![0-9])")
+_DATE_IN_URL = re.compile(r"/((?:19|20)\d\d(?:[/-]\d\d[/-]\d\d\b|\d{4}(?=/.))|\d\d/\d\d/(?:19|20)\d\d\b)")
 _DATE_NAME = re.compile(r"date|time|publi|posted|data\b|meta|byline|info", re.IGNORECASE)
 _CHANGE_NAME = re.compile(r"updat|modif", re.IGNORECASE)
 # What a system writes where it has no date.
@@ -25,18 +26,26 @@ _PLACEHOLDERS = (dt.date(1970, 1, 1), dt.date(1969, 12, 31), dt.date(1900, 1, 1)
 
 def find_published(page: Page, language: str, url: str | None) -> Moment:
     """The date and the time of publication, each None if the page does not give it."""
-    date, time = _first(_declared(page), language)
+    parse = partial(parse_date, language=language, day_first=_is_day_first(page) or None)
+    date, time = _first(_declared(page), parse)
     if date and time:
         return date, time
-    shown_date, shown_time = _first(_shown(page), language)
+    shown_date, shown_time = _first(_shown(page), parse)
     if shown_date and date in (None, shown_date):
         return shown_date, shown_time
-    return (date, None) if date else _first(_DATE_IN_URL.findall(url or ""), language)
+    return (date, None) if date else _first(_DATE_IN_URL.findall(url or ""), parse)
 
 
-def _first(strings: Iterable[str], language: str) -> Moment:
+def _is_day_first(page: Page) -> bool:
+    """Whether the page names a locale that is not American. "en" and "en-US" are what templates come with."""
+    root = page.tree.root
+    locale = (root.attributes.get("lang") or "") if root else ""
+    return locale.lower().replace("_", "-") not in ("", "en", "en-us", "en-ca")
+
+
+def _first(strings: Iterable[str], parse: Callable[[str], Moment]) -> Moment:
     for string in strings:
-        date, time = parse_date(string, language)
+        date, time = parse(string)
         if date and date not in _PLACEHOLDERS:
             # Systems that keep only the day pad it with midnight.
             return date, None if time == dt.time() and "00:00:00" in string else time
@@ -47,7 +56,7 @@ def _declared(page: Page) -> Iterator[str]:
     declared = page.declared
     yield from declared.names(declared.article.get("datePublished"))
     yield from declared.tags(*_META_NAMES)
-    marked = "[itemprop~=datePublished]"
+    marked = ":is([itemprop~=datePublished], [itemprop~=dateCreated])"
     for node in (*page.tree.css(f"head > {marked}"), *page.own(marked)):
         attributes = node.attributes
         yield attributes.get("content") or attributes.get("datetime") or node.text(separator=" ")
@@ -69,7 +78,11 @@ def _shown(page: Page) -> Iterator[str]:
             number not in in_text and not block.is_sentence and (block.marginal or _DATE_NAME.search(names))
         )
         if (is_dateline or is_imprint(block)) and not _follows_other_label(page, number):
-            yield phrases("updated").split(block.text)[0]
+            # Styles may set apart what the markup runs together: <span>17:59</span><span>03.08.2016</span>.
+            is_alone = block.box.end - block.box.start == 1
+            for text in (block.text, *([block.box.node.text(separator=" ")] if is_alone else [])):
+                if not text.strip().isdigit():  # a count of views
+                    yield phrases("updated").split(text)[0]
 
 
 def _follows_other_label(page: Page, number: int) -> bool:

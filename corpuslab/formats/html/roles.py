@@ -27,15 +27,15 @@ _PATTERNS = {
     Role.COMMENTS: r"comment(?!ary|able|o\b)|disqus|komentar",
     Role.ELSEWHERE: (
         r"related|recommend|\bside ?bar|\baside|footer|\bnav\b|navbar|navigation|menu|cookie|consent|gdpr|modal"
-        r"|popup|\bdialog\b|newsletter|promo|outbrain|taboola|trending|popular|recirc|\bmost (?:read|viewed)"
+        r"|popup|\bdialog\b|newsletter|promo(?!ted)|outbrain|taboola|trending|popular|recirc|\bmost (?:read|viewed)"
         r"|\bmore (?:stories|news|from|on|articles|links)|read ?(?:more|also|next)|see also|correlat"
-        r"|complementary|contentinfo|\brail\b|\bsimilar|\blatest|\bticker|\bprev(?:ious)?\b|\bnext (?:post|article)"
+        r"|complementary|contentinfo|^rail\b|(?:right|left) rail|\bsimilar|\blatest|\bticker|\bprev(?:ious)?\b|\bnext (?:post|article)"
     ),
     Role.DETAIL: (
         r"caption|credit|byline|author|\bwriter|\bbio\b|\bshar(?:e|ing)|social(?!.*embed)|\btags?\b|breadcrumb"
         r"|\bmeta\b|metadata|\bdate\b|timestamp|\bads?\b|advert|\badv\b|sponsor|banner|subscri(?:be\b|ption)|sign ?up"
         r"|\bcta\b|gallery|slideshow|carousel|copyright|disclaimer|disclosure|toolbar|\btools\b|button|\bbtn\b"
-        r"|pagination|\bpager\b|\bprint\b|player|\bpull ?quote|\brating|\bpoll\b|\blogin|\bdonat|\btoc\b"
+        r"|pagination|\bpager\b|\bprint\b|(?:video|audio|media|jw|^) ?player|\bpull ?quote|\brating|\bpoll\b|\blogin|\bdonat|\btoc\b"
         r"|edit ?section|nocontent|\bsearch\b|feedback|didascalia|condividi|\bautore?\b|reklam"
     ),
     Role.LEAD: (
@@ -52,7 +52,9 @@ _STATE = re.compile(
 # "sidebar-grid__content" is what lies beside a sidebar.
 _COLUMNS = re.compile(r"^\S*(?:sidebar|rail)\S*__")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_FOR_SCREEN_READERS = re.compile(r"sr-only|visually-?hidden|screen-reader-text|element-invisible")
+_UNSEEN = re.compile(
+    r"tooltip-?(?:text|content)|sr-only|visually-?hidden|screen-reader-text|element-invisible"
+)
 _SHOWN_AT_SOME_WIDTH = re.compile(r":(?:block|flex|grid|inline)|visible-|\bd-\w\w-")
 
 
@@ -63,15 +65,15 @@ def role_of(names: str) -> Role:
     if ("hidden" in split or "d-none" in split) and not _SHOWN_AT_SOME_WIDTH.search(names):
         return Role.HIDDEN
     roles = set(map(_role_of_name, split))
-    if Role.BODY in roles and Role.COMMENTS not in roles:
+    if Role.BODY in roles and not roles & {Role.COMMENTS, Role.HIDDEN}:
         return Role.BODY
     return max(roles, default=Role.NONE)
 
 
 @lru_cache(maxsize=20_000)
 def _role_of_name(name: str) -> Role:
-    if _FOR_SCREEN_READERS.fullmatch(name):
-        return Role.DETAIL
+    if _UNSEEN.fullmatch(name):
+        return Role.HIDDEN
     if len(name) > 120 or _STATE.search(name):
         return Role.NONE
     words = " ".join(_WORD.findall(_COLUMNS.sub("", name).partition("--")[0])).lower()

@@ -90,7 +90,7 @@ def _is_picture(box: Box, layout: Layout, style: Style) -> bool:
 
 
 def _is_text(block: Block, style: Style) -> bool:
-    if (block.marginal > 0.7 * len(block.text) and block.length < CAPTION_LENGTH) or is_furniture(block):
+    if (block.marginal > 0.7 * len(block.text) and block.length < 2 * CAPTION_LENGTH) or is_furniture(block):
         return False
     return not block.is_link or block.box.tag in CELLS or (block.is_sentence and style_of(block.box) == style)
 
@@ -141,7 +141,10 @@ def _standfirst(
         roles = {box.role for box in (block.box, block.box.parent) if box and box.start > headline}
         is_described = any(block.text[:50] == text[:50] for text in descriptions)
         if (is_described or max(roles, default=None) == Role.LEAD) and (
-            block.is_sentence or block.length > 150
+            block.is_sentence or block.length > 100
         ):
-            return [number]
+            # It may run to a few paragraphs.
+            end = block.box.parent.end if block.box.parent and block.box.parent.role == Role.LEAD else 0
+            rest = range(number + 1, min(end, kept[0], number + 4))
+            return [number, *(n for n in rest if style_of(layout.blocks[n].box) == style_of(block.box))]
     return []

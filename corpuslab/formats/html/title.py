@@ -46,7 +46,8 @@ def _score(block: Block, wordings: set[frozenset[str]], titles: list[str]) -> fl
     is_link = block.linked > len(block.text) / 2
     if box.tag == "h1":
         is_logo = "logo" in box.names or "site" in box.names or is_link or box.role == Role.ELSEWHERE
-        if agreement < 0.5 and (is_logo or (len(words) < 3 and wordings)):
+        is_name = len(words) < 3 and bool(wordings) and not (box.parent and box.parent.tag == "article")
+        if agreement < 0.5 and (is_logo or is_name):
             return 0
         return agreement + 0.5
     return agreement + 0.1 * (box.tag in HEADINGS) - 0.2 * is_link if agreement >= 0.6 else 0

@@ -15,22 +15,16 @@ _ORDINARY_DEPTH = 100
 
 
 def parse_html(data: bytes, content_type: str | None = None) -> LexborHTMLParser:
-    """The page's tree, decoded as its byte-order mark, the `Content-Type` header or its own head declares."""
+    """The page's tree, decoded as a browser would: by its byte-order mark, the header, then its own head."""
     if len(data) > MAX_BYTES:
         raise Refused("too large", f"a page of over {MAX_BYTES // 1_000_000} MB")
-    _, markup = html_to_unicode(content_type, data, auto_detect_fun=_undeclared_encoding)
+    _, markup = html_to_unicode(content_type, data)
     tags = markup.count("<")
     if tags > MAX_TAGS:
         raise Refused("too large", f"a page of over {MAX_TAGS:,} tags")
     if tags > 3 * _STRETCH and _is_too_deep(markup):
         raise Refused("too deeply nested", f"elements nested over {MAX_DEPTH:,} deep")
     return LexborHTMLParser(markup)
-
-
-def _undeclared_encoding(data: bytes) -> str | None:
-    from charset_normalizer import detect
-
-    return detect(data)["encoding"]
 
 
 def _is_too_deep(markup: str) -> bool:

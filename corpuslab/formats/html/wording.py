@@ -9,6 +9,7 @@ import corpuslab.language
 from corpuslab.formats.html.layout import Block
 from corpuslab.language.dates import find_dates
 
+_CAPITAL_LABEL = re.compile(r"[A-ZÀ-ÞА-Я ]{4,30}[:|]")
 _WORD = re.compile(r"[^\W\d_]{4,}")
 
 
@@ -28,6 +29,8 @@ def is_furniture(block: Block) -> bool:
     text = block.text.strip("-–—•*>»►▶([]):.… ")
     if phrases("labels").fullmatch(text) or text.startswith("©"):
         return True
+    if block.linked > 0.6 * len(text) and _CAPITAL_LABEL.match(text):
+        return True  # a pointer in a language for which there is no list
     pointer = phrases("pointers").match(text)
     return bool(pointer and (block.linked or text[pointer.end() :].lstrip()[:1] in ("", ":")))
 

@@ -1,0 +1,113 @@
+"""Main text, title and date from real pages, beside trafilatura: `python benchmarks/html_pages.py [PAGES]`.
+
+PAGES has a folder for each set, with `<id>.html.gz` files and a `truth.jsonl`. Texts are scored as in
+Zyte's article extraction benchmark, by runs of four words.
+"""
+
+import gzip
+import json
+import re
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from corpuslab.errors import Refused
+from corpuslab.formats.html import read_html
+
+Record = dict[str, Any]
+
+
+def load(folder: Path) -> list[Record]:
+    """The right answers of one set, each with its page's bytes as `data`."""
+    pages = [json.loads(line) for line in (folder / "truth.jsonl").read_bytes().splitlines()]
+    return [
+        page | {"data": gzip.decompress((folder / f"{page['id']}.html.gz").read_bytes())} for page in pages
+    ]
+
+
+def ours(page: Record) -> Record:
+    try:
+        content = read_html(page["data"], "en", url=page["url"])
+    except Refused:
+        return {"text": ""}
+    return {"text": content.text, "title": content.title, "date": str(content.date)}
+
+
+def peer(page: Record) -> Record:
+    from trafilatura import bare_extraction
+
+    found = bare_extraction(page["data"], url=page["url"], with_metadata=True, include_comments=False)
+    return {"text": found.text or "", "title": found.title, "date": found.date} if found else {"text": ""}
+
+
+def shingles(text: str) -> Counter[tuple[str, ...]]:
+    words = re.findall(r"\w+", text)
+    return Counter(tuple(words[i : i + 4]) for i in range(max(1, len(words) - 3)) if words)
+
+
+def f1(pages: list[Record], results: list[Record]) -> float | None:
+    pairs = [
+        (shingles(p["text"]), shingles(r["text"])) for p, r in zip(pages, results, strict=True) if "text" in p
+    ]
+    if not pairs:
+        return None
+    precision = mean((true & found).total() / found.total() for true, found in pairs if found)
+    recall = mean((true & found).total() / true.total() for true, found in pairs if true)
+    return 2 * precision * recall / (precision + recall)
+
+
+def collapsed(text: str | None) -> str:
+    return " ".join((text or "").split())
+
+
+def snippets(pages: list[Record], results: list[Record]) -> list[bool]:
+    """For each snippet, whether it is rightly in or out of the text."""
+    return [
+        (collapsed(snippet) in collapsed(result["text"])) == (side == "with")
+        for page, result in zip(pages, results, strict=True)
+        for side in ("with", "without")
+        for snippet in page.get(side, [])
+    ]
+
+
+def exact(field: str, pages: list[Record], results: list[Record]) -> list[bool]:
+    pairs = zip(pages, results, strict=True)
+    return [
+        collapsed(page[field]) == collapsed(result.get(field)) for page, result in pairs if page.get(field)
+    ]
+
+
+def timed(extract: Callable[[Record], Record], pages: list[Record]) -> tuple[list[Record], float]:
+    start = time.process_time()
+    return [extract(page) for page in pages], time.process_time() - start
+
+
+def main(root: Path) -> None:
+    sets = {truth.parent.name: load(truth.parent) for truth in sorted(root.glob("*/truth.jsonl"))}
+    extractors = {"corpuslab": ours, "trafilatura": peer}
+    seconds = dict.fromkeys(extractors, 0.0)
+    for extract in extractors.values():
+        extract(next(iter(sets.values()))[0])  # imports are not timed
+    print(f"{'set':12} {'extractor':12} {'F1':>6} {'snippets':>9} {'titles':>9} {'dates':>9}")
+    for name, pages in sets.items():
+        for label, extract in extractors.items():
+            results, spent = timed(extract, pages)
+            seconds[label] += spent
+            score = f1(pages, results)
+            checks = snippets(pages, results), exact("title", pages, results), exact("date", pages, results)
+            shares = " ".join(f"{f'{sum(check)}/{len(check)}' if check else '-':>9}" for check in checks)
+            print(f"{name:12} {label:12} {'-' if score is None else f'{score:.3f}':>6} {shares}")
+    count = sum(map(len, sets.values()))
+    for label, spent in seconds.items():
+        print(f"{label}: {count / spent:.0f} pages per CPU second")
+    print(f"{seconds['trafilatura'] / seconds['corpuslab']:.1f} times as fast")
+
+
+if __name__ == "__main__":
+    main(
+        Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[2] / "shared/data/pages"
+    )
