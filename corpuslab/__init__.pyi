@@ -4,6 +4,7 @@ from .collect.urls import clean_urls as clean_urls
 from .corpus import Corpus as Corpus
 from .errors import CorpusError as CorpusError
 from .formats.convert import convert as convert
+from .formats.export import export as export
 from .formats.ingest import ingest as ingest
 from .language.tokens import sentences as sentences
 from .language.tokens import tokenize as tokenize
