@@ -1,7 +1,153 @@
 """`cl.Corpus`: the stored corpus as users meet it, with pandas tables."""
 
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from corpuslab.errors import CorpusError, require_number
+from corpuslab.store import ledger
+from corpuslab.store.conditions import as_list
 from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.corrections import set_excluded
+from corpuslab.store.shards import stack
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from PIL.Image import Image
+
+Table = Any  # a DataFrame, or with `batch_size` an iterator of them
 
 
 class Corpus(StoredCorpus):
-    """A corpus folder."""
+    """Opens the corpus in a folder, or creates it. The language, Italian unless given, is remembered.
+
+    >>> corpus = cl.Corpus("corpora/news", language="ru")
+    >>> corpus.where(year=2007).documents(columns=["date", "title"], limit=5)
+    """
+
+    def __repr__(self) -> str:
+        chosen = "".join(f".where({name}={value!r:.60})" for name, value in self.conditions)
+        return f"Corpus({str(self.path)!r}, language={self.language!r}){chosen}: {len(self):,} documents"
+
+    def documents(
+        self, columns: Sequence[str] | None = None, limit: int | None = None, *, batch_size: int | None = None
+    ) -> Table:
+        """A row for each document. With `batch_size`, tables of that many rows, one after another."""
+        if columns is not None and "text" not in as_list(columns) and limit is None:
+            return self._deliver([self.table(as_list(columns))], limit, batch_size)
+        return self._deliver(self.batches(columns, _checked(limit)), limit, batch_size)
+
+    def ledger(
+        self, columns: Sequence[str] | None = None, limit: int | None = None, *, batch_size: int | None = None
+    ) -> Table:
+        """A row for each URL or file, and each refused record. A view shows those of its documents."""
+        return self._deliver(ledger.batches(self, columns), limit, batch_size)
+
+    def _deliver(self, frames: Iterable[pl.DataFrame], limit: int | None, batch_size: int | None) -> Table:
+        frames = _first_rows(frames, _checked(limit))
+        if batch_size is None:
+            return self.result(stack(frames))
+        require_number("batch_size", batch_size, least=1)
+        return map(self.result, _rebatched(frames, batch_size))
+
+    def exclude(self, ids: "str | Iterable[str] | pd.DataFrame", reason: str = "excluded") -> None:
+        """Leaves documents out of every count. The ledger shows the reason, and `restore` undoes it."""
+        if not isinstance(reason, str) or not reason.strip():
+            raise CorpusError("Give a reason in words, as in corpus.exclude(ids, 'not an act').")
+        set_excluded(self, _ids(ids), reason)
+
+    def restore(self, ids: "str | Iterable[str] | pd.DataFrame | None" = None) -> None:
+        """Takes back excluded documents: these, or all."""
+        excluded = [row[0] for row in self.folder.rows("SELECT id FROM excluded JOIN documents USING (id)")]
+        set_excluded(self, excluded if ids is None else _ids(ids), None)
+
+    def update(
+        self,
+        table: "pd.DataFrame | str | os.PathLike[str]",
+        *,
+        clear: bool = False,
+        day_first: bool | None = None,
+    ) -> int:
+        """Corrects or adds metadata from a table with an `id`, `url` or `name` column.
+
+        An empty cell changes nothing, unless `clear` is true. Returns how many documents the table named.
+        """
+        from corpuslab.formats.updates import update
+
+        return update(self, table, clear, day_first)
+
+    def original(self, id: str) -> bytes:
+        """The bytes of the response or file that a document was made from."""
+        from corpuslab.formats.originals import original
+
+        return original(self, id)
+
+    def tables(self, id: str, pages: Sequence[int] | None = None) -> "list[pd.DataFrame]":
+        """The tables in a document that was a PDF."""
+        from corpuslab.formats import originals, pdf
+
+        return pdf.tables(originals.original_pdf(self, id), pages)
+
+    def page_picture(self, id: str, page: int = 1) -> "Image":
+        """A picture of one page of a document that was a PDF, to set beside its text."""
+        from corpuslab.formats import originals, pdf
+
+        return pdf.page_picture(originals.original_pdf(self, id), page)
+
+    def save_files(self, folder: str | os.PathLike[str]) -> "pd.DataFrame":
+        """Saves the downloaded files under readable names, and returns `url, file, document`."""
+        from corpuslab.formats.originals import save_files
+
+        schema = dict.fromkeys(["url", "file", "document"], pl.String)
+        return self.result(pl.DataFrame(save_files(self, folder), schema=schema, orient="row"))
+
+    def save_ledger(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Saves the ledger as the thesis's three tables: the registry, the discarded URLs and the errors."""
+        from corpuslab.formats.spreadsheet import write_batches
+
+        rows = stack(ledger.batches(self, None))
+        names = self.whole().table(["id", "name"]).rename({"id": "document"})
+        lost, in_download = pl.col("status") != "done", pl.col("stage") == "download"
+        tables = {
+            "registry": rows.filter(~lost).join(names, on="document", how="left", maintain_order="left"),
+            "discarded_urls": rows.filter(lost & in_download),
+            "errors": rows.filter(lost & ~in_download),
+        }
+        for name, table in tables.items():
+            write_batches([table], Path(folder) / f"{name}.csv")
+        return [Path(folder) / f"{name}.csv" for name in tables]
+
+
+def _checked(limit: int | None) -> int | None:
+    if limit is not None:
+        require_number("limit", limit)
+    return limit
+
+
+def _ids(ids: Any) -> list[str]:
+    if isinstance(ids, StoredCorpus):
+        ids = ids.table(["id"])
+    if hasattr(ids, "columns") and "id" not in ids.columns:
+        raise CorpusError("The table has no id column. Give the ids alone, as in table['document'].")
+    return as_list(ids["id"] if hasattr(ids, "columns") else ids)
+
+
+def _first_rows(frames: Iterable[pl.DataFrame], limit: int | None) -> Iterator[pl.DataFrame]:
+    for frame in frames:
+        yield frame if limit is None else frame.head(limit)
+        if limit is not None and (limit := limit - frame.height) <= 0:
+            return
+
+
+def _rebatched(frames: Iterable[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:
+    held = pl.DataFrame()
+    for frame in frames:
+        held = stack([held, frame])
+        while held.height >= size:
+            yield held.head(size)
+            held = held.slice(size)
+    if held.height:
+        yield held

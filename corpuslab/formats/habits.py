@@ -52,10 +52,12 @@ def encoding_of(sample: bytes, language: str | None) -> str | None:
     return chardet.detect(sample, include_encodings=usual, no_match_encoding="utf-8")["encoding"]
 
 
-def telling_part(stream: IO[bytes]) -> bytes:
+def telling_part(stream: IO[bytes], one_line: bool = False) -> bytes:
     """The first stretch of a file that is not plain ASCII, which may lie far in."""
     while block := stream.read(1 << 20):
         if found := NOT_ASCII.search(block):
             start = max(0, found.start() - 256) & ~3
-            return (block + stream.read(SAMPLE_BYTES))[start : start + SAMPLE_BYTES]
+            end = block.find(b"\n", found.start() + 64) + 1 if one_line else 0
+            part = block[start:end] if end else (block + stream.read(SAMPLE_BYTES))[start:]
+            return part[:SAMPLE_BYTES]
     return b""

@@ -32,6 +32,7 @@ class Source:
     stamp: str = ""  # changes when the file does
     depth: int = 0
     refusal: Refused | None = None
+    path: Path | None = None  # if it is on disk
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -63,7 +64,7 @@ def _is_system(name: str) -> bool:
 
 def file_source(path: Path, holder: str | None = None) -> Source:
     name = _printable(path.name)
-    source = Source(_printable(str(path)), name, holder or name, partial(path.open, "rb"))
+    source = Source(_printable(str(path)), name, holder or name, partial(path.open, "rb"), path=path)
     if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises without permission)
         status = path.stat()
         source.size, source.stamp = status.st_size, f"{status.st_size} {status.st_mtime_ns}"

@@ -1,13 +1,14 @@
 """CSV files that open right in a spreadsheet, where no cell turns into a formula."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from corpuslab.store.folder import written_whole
+from corpuslab.formats.outputs import open_output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,18 +21,19 @@ def guarded(cells: pl.Expr) -> pl.Expr:
     return cells.str.replace(f"^({FORMULA})", "'$1")
 
 
-def unguarded(cells: pl.Expr) -> pl.Expr:
-    return cells.str.replace(f"^'({FORMULA})", "$1")
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and re.match(FORMULA, cell) else cell
 
 
 def write_batches(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> None:
     """One CSV file of batches with the same columns. The byte-order mark tells Excel that it is UTF-8."""
-    with written_whole(Path(path)) as partial, partial.open("wb") as file:
+    with open_output(Path(path)) as file:
         for number, batch in enumerate(batches):
             safe = batch.with_columns(guarded(pl.col(pl.String)))
             safe.columns = pl.select(guarded(pl.lit(pl.Series(batch.columns)))).to_series().to_list()
             first = number == 0
-            safe.write_csv(file, include_bom=first, include_header=first, line_terminator="\r\n")
+            text = safe.write_csv(include_header=first, line_terminator="\r\n")
+            file.write(text.encode("utf-8-sig" if first else "utf-8"))
 
 
 def write_csv(table: "pd.DataFrame", path: str | os.PathLike[str]) -> None:

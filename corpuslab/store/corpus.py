@@ -197,10 +197,14 @@ class StoredCorpus:
         left = len(self) if limit is None else min(limit, len(self))
         if not left:
             yield pl.DataFrame(schema={name: SCHEMA.get(name, pl.String) for name in names})
+        # Shards may differ in the types of the user's own columns, and batches must not.
+        snapshot = self.snapshot()
+        own = [name for name in names if name not in SCHEMA and not name.startswith("_")]
+        types = {name: snapshot.column(name).dtype for name in own}
         for shard in self.shards():
             if left <= 0:
                 return
-            yield self.read(shard, names, shard.rows[:left])
+            yield self.read(shard, names, shard.rows[:left]).cast(types)  # type: ignore[arg-type]
             left -= len(shard)
 
     @property

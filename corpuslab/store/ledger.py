@@ -1,13 +1,18 @@
 """The ledger: what became of every URL, file and refused record."""
 
 import json
-from collections.abc import Iterable
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
-from corpuslab.store.folder import Folder
+from corpuslab.errors import unknown
+from corpuslab.store.folder import DATABASE, Folder
 
 if TYPE_CHECKING:
     import pandas as pd
+    import polars as pl
 
     from corpuslab.store.corpus import StoredCorpus
 
@@ -24,6 +29,13 @@ FROM ledger NOT INDEXED LEFT JOIN excluded ON id = document AND status = 'done'
 UNION ALL
 SELECT id, 'exclude', 'dropped', reason, NULL, id FROM excluded
 WHERE NOT EXISTS (SELECT 1 FROM ledger WHERE document = id AND status = 'done')
+"""
+
+# A file's refused records are named "path:line", so they sort between "path:" and "path;".
+WITH_THEIR_RECORDS = """
+SELECT number FROM json_each(?1) CROSS JOIN ledger ON input = value
+UNION ALL SELECT number FROM json_each(?1) CROSS JOIN ledger ON input > value || ':' AND input < value || ';'
+WHERE stage = 'ingest'
 """
 
 
@@ -69,10 +81,31 @@ def summary(corpus: "StoredCorpus", inputs: Iterable[str] | None = None) -> "pd.
     """`status, reason, inputs`: how many of these inputs, or of all, met each fate. Stages return it."""
     import pandas as pd
 
-    chosen = "" if inputs is None else "WHERE input IN (SELECT value FROM json_each(?))"
+    chosen = "" if inputs is None else f"WHERE number IN ({WITH_THEIR_RECORDS})"
     rows = corpus.folder.rows(
         f"""SELECT status, coalesce(reason, ''), count(*) FROM ledger {chosen}
         GROUP BY 1, 2 ORDER BY status != 'done', 3 DESC, 2""",
         *([] if inputs is None else [json.dumps(list(inputs))]),
     )
     return pd.DataFrame(rows, columns=["status", "reason", "inputs"])
+
+
+def batches(corpus: "StoredCorpus", columns: Sequence[str] | None) -> Iterator["pl.DataFrame"]:
+    """The ledger in order, some rows at a time. There is always one batch, if only an empty one."""
+    import polars as pl
+
+    names = list(COLUMNS if columns is None else [columns] if isinstance(columns, str) else columns)
+    if missing := [name for name in names if name not in COLUMNS]:
+        raise unknown("column", missing[0], COLUMNS)
+    view = corpus.table(["id", "_input"]) if corpus.conditions else None
+    # A connection of its own, so that a reader who pauses between batches holds up nothing else.
+    with closing(sqlite3.connect(corpus.path / DATABASE, timeout=60, check_same_thread=False)) as database:
+        cursor = database.execute(WITH_EXCLUSIONS)
+        for rows in chain([cursor.fetchmany(100_000)], iter(lambda: cursor.fetchmany(100_000), [])):
+            frame = pl.DataFrame(rows, schema=dict.fromkeys(COLUMNS, pl.String), orient="row")
+            if view is not None:
+                ours = frame["document"].is_in(view["id"].implode()) | frame["input"].is_in(
+                    view["_input"].implode()
+                )
+                frame = frame.filter(ours)
+            yield frame.select(names)

@@ -54,8 +54,9 @@ def map_jobs(
     workers: int | None = None,
     description: str | None = None,
     if_fatal: Callable[[Job], Result] | None = None,
+    ahead: int = 3,
 ) -> Iterator[Result]:
-    """`function(job)` for each job, in order. Only a few jobs are read ahead, so they may be large.
+    """`function(job)` for each job, in order. Only `ahead` jobs a worker are read ahead: they may be large.
 
     One job, or one worker, runs in this process. Give `if_fatal` for work that may crash: it then always
     runs in other processes, and a job that kills its process, even when run alone, gives `if_fatal(job)`.
@@ -67,7 +68,7 @@ def map_jobs(
     if if_fatal is None and (count == 1 or len(first) < 2):
         results: Iterator[Result] = map(function, chain(first, jobs))
     else:
-        results = _in_processes(function, chain(first, jobs), count, if_fatal)
+        results = _in_processes(function, chain(first, jobs), count, if_fatal, ahead)
     with progress(description, total, "shards") as bar:
         for result in results:
             bar.update()
@@ -85,6 +86,7 @@ def _in_processes(
     jobs: Iterator[Job],
     count: int,
     if_fatal: Callable[[Job], Result] | None,
+    ahead: int,
 ) -> Iterator[Result]:
     def submit(job: Job) -> Future[Result]:
         with suppress(BrokenExecutor):  # a worker can die between our getting the pool and using it
@@ -108,7 +110,7 @@ def _in_processes(
     running: deque[tuple[Job, Future[Result]]] = deque()
     try:
         while True:
-            running.extend((job, submit(job)) for job in islice(jobs, 3 * count - len(running)))
+            running.extend((job, submit(job)) for job in islice(jobs, ahead * count - len(running)))
             if not running:
                 return
             job, future = running[0]

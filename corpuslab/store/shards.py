@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -149,6 +149,7 @@ class ShardWriter:
         self.frames: list[pl.DataFrame] = []
         self.entries: list[ledger.Entry] = []
         self.retired: list[str] = []
+        self.statements: list[tuple[str, tuple[Any, ...]]] = []
         self.checksums: dict[str, int] = {}
         self.size = 0
         self.started = time.monotonic()
@@ -171,8 +172,12 @@ class ShardWriter:
         documents: pl.DataFrame | None = None,
         entries: Iterable[ledger.Entry] = (),
         retired: Iterable[str] = (),
+        statements: Iterable[tuple[str, tuple[Any, ...]]] = (),
     ) -> None:
-        """`documents` has the columns of SCHEMA and any others; `retired` are ids that no longer hold."""
+        """`documents` has the columns of SCHEMA and any others; `retired` are ids that no longer hold.
+
+        `statements` are further changes to the database that must be made at the same stroke.
+        """
         if documents is not None and documents.height:
             self.frames.append(documents)
             self.checksums.update(
@@ -181,6 +186,7 @@ class ShardWriter:
             self.size += int(documents.estimated_size())
         self.entries.extend(entries)
         self.retired.extend(retired)
+        self.statements.extend(statements)
         full = self.size >= SHARD_BYTES or len(self.checksums) >= SHARD_ROWS
         if full or len(self.entries) >= SHARD_ROWS or time.monotonic() - self.started > SAVE_SECONDS:
             self.save()
@@ -200,4 +206,6 @@ class ShardWriter:
                 database.executemany(f"INSERT INTO documents VALUES (?2, {number}, ?1, ?3)", places.rows())
                 self.folder.advance_revision()
             ledger.record(self.folder, self.entries)
+            if sum(database.execute(*statement).rowcount for statement in self.statements):
+                self.folder.advance_revision()
         self._start_over()

@@ -1,0 +1,70 @@
+"""PAWaC's one file of `<doc url="…" name="…">` elements, written and read."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+from xml.sax.saxutils import escape
+
+from corpuslab.errors import Refused
+
+# The thesis escaped nothing, so a value ends only at a quotation mark that another attribute or ">" follows.
+VALUE = r"""\s*=\s*(?:"([^\n]{0,9000}?)"|'([^\n]{0,9000}?)')(?=\s+[\w.-]+\s*=\s*["']|\s*>)"""
+ATTRIBUTE = re.compile(rf"\s+([\w.-]+){VALUE}")
+TAG = re.compile(rf"<doc((?>{ATTRIBUTE.pattern})++)\s*>|</doc\s*>")
+ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
+
+
+def opening_tag(attributes: Mapping[str, object]) -> str:
+    marks = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
+    pairs = (
+        f'{name}="{escape("" if value is None else str(value), marks)}"' for name, value in attributes.items()
+    )
+    return f"<doc {' '.join(pairs)}>"
+
+
+def element(attributes: Mapping[str, object], text: str) -> str:
+    return f"{opening_tag(attributes)}\n{escape(text)}\n</doc>\n"
+
+
+def unescaped(text: str) -> str:
+    """Undoes escaping. A text with a bare `&` or `<` was never escaped, and stays as it is."""
+    if "<" in text or text.count("&") != len(ENTITY.findall(text)):
+        return text
+    return ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+
+
+def attributes_of(text: str) -> dict[str, str]:
+    return {name: unescaped(double or single) for name, double, single in ATTRIBUTE.findall(text + ">")}
+
+
+def elements(lines: Iterable[str]) -> Iterator[tuple[int, dict[str, str] | Refused, str]]:
+    """Each element's line number, attributes and content as written, or a refusal for stray text."""
+    attributes: dict[str, str] | None = None
+    parts: list[str] = []
+    start = 1
+
+    def finished() -> Iterator[tuple[int, dict[str, str] | Refused, str]]:
+        content = "".join(parts)
+        if attributes is not None:
+            yield start, attributes, content.removeprefix("\n").removesuffix("\n")
+        elif stray := re.sub(r"<[^<>]*>", "", content).strip():
+            yield start, Refused("text outside any <doc>", stray[:80]), ""
+
+    for number, line in enumerate(lines, 1):
+        position = 0
+        for tag in TAG.finditer(line) if "doc" in line else ():
+            parts.append(line[position : tag.start()])
+            yield from finished()
+            attributes, parts, start = attributes_of(tag[1]) if tag[1] else None, [], number
+            position = tag.end()
+        parts.append(line[position:])
+    yield from finished()
+
+
+def records(lines: Iterable[str]) -> Iterator[tuple[int, dict[str, Any] | Refused]]:
+    for line, attributes, content in elements(lines):
+        yield (
+            line,
+            attributes if isinstance(attributes, Refused) else attributes | {"text": unescaped(content)},
+        )

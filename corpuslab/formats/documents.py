@@ -1,0 +1,58 @@
+"""From converted files or parsed records to the rows of a shard."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from corpuslab.language.identify import identify
+from corpuslab.store.shards import SCHEMA
+
+# Control characters and byte-order marks carry no text, and XML and spreadsheets reject them.
+UNWANTED = r"[\x00-\x08\x0b-\x1f\x7f\x{feff}\x{fffe}\x{ffff}]"
+LINE_BREAK = r"\r\n?|[\x0b\x0c]"
+ONE_LINE = ("title", "category", "subcategory", "author", "source")
+
+
+def text_column(name: str, values: Sequence[str | None]) -> pl.Series:
+    """Strings with their accents composed, so that a word has one spelling."""
+    composed = [value and unicodedata.normalize("NFC", value) for value in values]
+    try:
+        return pl.Series(name, composed, dtype=pl.String)
+    except (UnicodeError, TypeError):  # half a surrogate pair, as in a text cut in the middle of an emoji
+        whole = [
+            value and value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            for value in composed
+        ]
+        return pl.Series(name, whole, dtype=pl.String)
+
+
+def document_rows(columns: Mapping[str, Sequence[Any] | pl.Series], language: str) -> pl.DataFrame:
+    """Documents as they are stored: every column of SCHEMA, tidied, then the others."""
+
+    def series(name: str, values: Any) -> pl.Series:
+        if isinstance(values, pl.Series):
+            return values.alias(name)
+        if name in ("text", *ONE_LINE):
+            return text_column(name, values)
+        return pl.Series(name, values, dtype=SCHEMA.get(name), strict=False)
+
+    frame = pl.DataFrame([series(name, values) for name, values in columns.items()])
+    frame = frame.with_columns(
+        pl.lit(None, SCHEMA[name]).alias(name) for name in SCHEMA if name not in columns
+    )
+    text = pl.col("text").fill_null("")
+    if frame["text"].str.contains(UNWANTED).any():
+        text = text.str.replace_all(LINE_BREAK, "\n").str.replace_all(UNWANTED, "")
+    frame = frame.with_columns(
+        pl.when(text.str.contains(r"\S")).then(text).otherwise(pl.lit("")).alias("text"),
+        pl.col(ONE_LINE).str.replace_all(rf"(?:{UNWANTED}|[\t\n])+", " ").str.strip_chars().replace("", None),
+        pl.col("tags").fill_null([]),
+    )
+    samples = [text or title or "" for text, title in zip(columns["text"], frame["title"], strict=True)]
+    frame = frame.with_columns(
+        pl.col("language").fill_null(pl.Series(identify(samples, language), dtype=pl.String)),
+        characters=pl.col("text").str.len_chars().cast(pl.Int64),
+    )
+    return frame[[*SCHEMA, *(name for name in frame.columns if name not in SCHEMA)]]

@@ -1,0 +1,208 @@
+"""Files that hold many documents, read as batches of records. A new kind needs one entry in READERS."""
+
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import IO, TYPE_CHECKING, Any
+
+from corpuslab.errors import Refused
+from corpuslab.formats import doc_file, kinds, tables
+from corpuslab.formats.habits import encoding_of, folded, telling_part, usual_names
+from corpuslab.formats.records import Batch, Reading, parse_json_line, recognise
+from corpuslab.formats.sources import Source
+from corpuslab.formats.spreadsheet import unguarded
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+BATCH_BYTES = 4_000_000
+BATCH_RECORDS = 10_000
+
+
+def batched(records: Iterable[tuple[int, Any]], sheet: str = "") -> Iterator[Batch]:
+    batch, size = Batch(sheet=sheet), 0
+    try:
+        with kinds.unpacking():
+            for line, record in records:
+                batch.add(line, record)
+                if isinstance(record, dict):
+                    size += sum(len(cell) for cell in record.values() if isinstance(cell, str))
+                if 2 * size > BATCH_BYTES or len(batch.lines) + len(batch.refused) >= BATCH_RECORDS:
+                    yield batch
+                    batch, size = Batch(sheet=sheet), 0
+    except Refused:
+        yield batch  # what came before the damage is good
+        raise
+    yield batch
+
+
+def require_text_column(names: Iterable[str], reading: Reading) -> None:
+    names = list(names)
+    fields = recognise(names, reading.columns)
+    listed = ", ".join(repr(name[:40]) for name in names[:20])
+    if missing := [name for field, name in reading.columns.items() if field not in fields]:
+        raise Refused("missing column", f"there is no column {missing[0]!r}; the columns are {listed}")
+    if not {"text", "title"} & set(fields):
+        advice = "say which holds the text, as in columns={'text': 'Body'}"
+        raise Refused("no text or title column", f"the columns are {listed}: {advice}")
+
+
+def read_table(source: Source, reading: Reading, encoding: str | None) -> Iterator[Batch]:
+    names = {*usual_names(), *map(folded, reading.columns.values())}
+    unusable: list[tuple[str, Refused]] = []
+    used = False
+    for sheet, first, place, rest in tables.sheets(source, names, reading.language, encoding):
+        header = first[place][1]
+        try:
+            require_text_column(tables.column_names(header), reading)
+        except Refused as refusal:
+            unusable.append((sheet, refusal))
+            continue
+        used = True
+        yield from batched(_row_records(header, chain(first[place + 1 :], rest), is_csv=not sheet), sheet)
+    if not used:
+        raise unusable[0][1] if unusable else Refused("empty file")
+    yield from (Batch(refused=[(1, refusal)], sheet=sheet) for sheet, refusal in unusable)
+
+
+def is_table(source: Source, reading: Reading, encoding: str | None) -> bool:
+    """Whether a text file is a table, as Excel's "Unicode Text" is: its header names a text and more."""
+    with source.open() as stream:
+        head = stream.read(2000).replace(b"\0", b"")
+    if not any(re.search(rb"[\t;,|]", line) and len(line) < 300 for line in head.splitlines()[:5]):
+        return False
+    for _, first, place, _ in tables.sheets(source, usual_names(), reading.language, encoding):
+        fields = recognise(first[place][1], reading.columns)
+        return place < 5 and len(fields) > 1 and bool({"text", "title"} & set(fields))
+    return False
+
+
+def _row_records(header: list[str], rows: Iterable[tables.Row], is_csv: bool) -> Iterator[tuple[int, Any]]:
+    names = tables.column_names(list(map(unguarded, header)))
+    unnamed = {name for name, cell in zip(names, header, strict=True) if not cell.strip()}
+    for line, row in rows:
+        if any(cell.strip() for cell in row[len(names) :]):
+            detail = f"{len(row)} cells under {len(names)} columns: a cell with the separator needs quotation marks"
+            yield line, Refused("too many cells", detail)
+        elif row != header and not (len(row) == 1 < len(names) and tables.COMMENT.match(row[0])):
+            pairs = zip(names, map(unguarded, row) if is_csv else row, strict=False)
+            yield line, {name: cell for name, cell in pairs if cell or name not in unnamed}
+
+
+def read_json(source: Source, reading: Reading, encoding: str | None) -> Iterator[Batch]:
+    with source.open() as stream:
+        # One record's worth, so that a damaged byte in another cannot pass for an encoding.
+        sample = telling_part(stream, one_line=True)
+        encoding = encoding or encoding_of(sample, reading.language) or "utf-8"
+        stream.seek(0)
+        blocks = _utf8_blocks(stream, encoding)
+        head = next(blocks, b"").removeprefix(b"\xef\xbb\xbf")
+        lines = [line for line in head.split(b"\n", 200)[:200] if line.strip()]
+        whole_lines = [line for line in lines if line[:1] == b"{" and isinstance(parse_json_line(line), dict)]
+        if not head.lstrip().startswith(b"[") and whole_lines and len(lines) > 1 and lines[0].strip() != b"{":
+            yield from _json_lines(chain([head], blocks))
+        else:
+            data = bytearray()
+            for block in chain([head], blocks):
+                data += block
+                kinds.require_size(len(data))
+            yield from batched(enumerate(_json_records(data.decode("utf-8", "replace")), 1))
+
+
+def _utf8_blocks(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
+    """Blocks of whole lines. If the file is damaged, the lines before the damage come first."""
+    reader: Any = stream if encoding.lower().startswith("utf-8") else _Recoded(stream, encoding)
+    parts: list[bytes] = []
+    size = 0
+    try:
+        with kinds.unpacking():
+            while part := reader.read1(1 << 18):
+                part = part if b"\n" in part else part.replace(b"\r", b"\n")
+                parts.append(part)
+                size += len(part)
+                kinds.require_size(size)
+                if size >= BATCH_BYTES and b"\n" in part:
+                    whole, _, rest = b"".join(parts).rpartition(b"\n")
+                    yield whole + b"\n"
+                    parts, size = [rest], len(rest)
+    except Refused as refusal:
+        if refusal.reason != "too large":
+            yield b"".join(parts).rpartition(b"\n")[0]
+        raise
+    yield b"".join(parts)
+
+
+class _Recoded(io.TextIOWrapper):
+    def __init__(self, stream: IO[bytes], encoding: str) -> None:
+        super().__init__(stream, encoding, "replace")
+
+    def read1(self, size: int) -> bytes:
+        return self.read(size).encode()
+
+
+def _json_lines(blocks: Iterable[bytes]) -> Iterator[Batch]:
+    line = 1
+    for block in blocks:
+        yield Batch(json_lines=block, first_line=line)
+        line += block.count(b"\n")
+
+
+def _json_records(text: str) -> Iterator[Any]:
+    """The records of a list, of an object that wraps a list, or of objects printed one after another."""
+    decoder, space = json.JSONDecoder(strict=False), re.compile(r"[\s,]*")
+    position = 0
+    while (gap := space.match(text, position)) and gap.end() < len(text):
+        try:
+            value, position = decoder.raw_decode(text, gap.end())
+        except (ValueError, RecursionError) as error:
+            raise Refused("broken JSON", str(error)) from error
+        if isinstance(value, dict) and not isinstance(value.get("text"), str):
+            lists = [
+                one for one in value.values() if one and isinstance(one, list) and isinstance(one[0], dict)
+            ]
+            wrapped = [one for one in lists if {"text", "title"} & set(recognise(one[0], {}))]
+            value = max(wrapped or ([] if recognise(value, {}) else lists), key=len, default=value)
+        yield from value if isinstance(value, list) else [value]
+
+
+def read_parquet(source: Source, reading: Reading, encoding: str | None) -> Iterator[Batch]:
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
+    with source.open() as stream:
+        try:
+            file = ParquetFile(stream)
+            rows = (row for batch in file.iter_batches(1000) for row in batch.to_pylist())
+            yield from batched(enumerate(rows, 1))
+        except pyarrow.ArrowException as error:
+            raise Refused("truncated or damaged file", str(error)) from error
+
+
+def read_doc_file(source: Source, reading: Reading, encoding: str | None) -> Iterator[Batch]:
+    with tables.open_text(source, reading.language, encoding) as text:
+        yield from batched(doc_file.records(tables.lines_of(text)))
+
+
+def read_frame(frame: "pd.DataFrame") -> Iterator[Batch]:
+    frame = frame.reset_index() if any(frame.index.names) else frame
+    names = tables.column_names(list(map(str, frame.columns)))
+
+    def records() -> Iterator[dict[str, Any]]:
+        for start in range(0, len(frame), BATCH_RECORDS):
+            part = frame.iloc[start : start + BATCH_RECORDS].astype(object)
+            for row in part.where(part.notna(), None).itertuples(index=False, name=None):
+                plain = (cell.tolist() if hasattr(cell, "tolist") else cell for cell in row)
+                yield dict(zip(names, plain, strict=True))
+
+    return batched(enumerate(records(), 1))
+
+
+READERS: dict[str, Callable[[Source, Reading, str | None], Iterator[Batch]]] = {
+    "CSV": read_table,
+    "workbook": read_table,
+    "JSON": read_json,
+    "Parquet": read_parquet,
+    "doc file": read_doc_file,
+}
