@@ -1,5 +1,9 @@
 from .analyse.frequencies import frequencies as frequencies
 from .collect.download import download as download
+from .collect.search import hits as hits
+from .collect.search import search as search
+from .collect.search import search_plan as search_plan
+from .collect.search import searches as searches
 from .collect.urls import clean_urls as clean_urls
 from .corpus import Corpus as Corpus
 from .errors import CorpusError as CorpusError
