@@ -1,5 +1,7 @@
 from .analyse.frequencies import frequencies as frequencies
 from .collect.download import download as download
+from .collect.queries import queries as queries
+from .collect.queries import random_tuples as random_tuples
 from .collect.search import hits as hits
 from .collect.search import search as search
 from .collect.search import search_plan as search_plan
