@@ -1,5 +1,6 @@
 from .analyse.frequencies import frequencies as frequencies
 from .collect.download import download as download
+from .collect.places import places as places
 from .collect.queries import queries as queries
 from .collect.queries import random_tuples as random_tuples
 from .collect.search import hits as hits
