@@ -1,4 +1,8 @@
 from .analyse.frequencies import frequencies as frequencies
+from .analyse.laws import heaps as heaps
+from .analyse.laws import luhn as luhn
+from .analyse.laws import stop_words as stop_words
+from .analyse.laws import zipf as zipf
 from .collect.download import download as download
 from .collect.places import places as places
 from .collect.queries import queries as queries
