@@ -17,6 +17,7 @@ from .errors import CorpusError as CorpusError
 from .formats.convert import convert as convert
 from .formats.export import export as export
 from .formats.ingest import ingest as ingest
+from .language.terms import terms as terms
 from .language.tokens import sentences as sentences
 from .language.tokens import tokenize as tokenize
 from .practice.web import practice_towns as practice_towns
