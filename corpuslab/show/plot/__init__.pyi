@@ -1,0 +1,5 @@
+from .laws import frequencies as frequencies
+from .laws import heaps as heaps
+from .laws import luhn as luhn
+from .laws import spectrum as spectrum
+from .laws import zipf as zipf
