@@ -10,17 +10,18 @@ from corpuslab.formats.html import paragraphs, parse_html, read_html, read_tree
 
 TITLE = "Il consiglio approva il nuovo bilancio"
 TEXT = [
-    "Il consiglio comunale ha approvato ieri sera il bilancio, dopo una discussione durata più di quattro ore.",
+    "Il consiglio comunale ha approvato ieri sera il bilancio, dopo una discussione di quattro ore.",
     "La manovra destina nuove risorse alle scuole e alle strade, e lascia invariate le imposte sulla casa.",
     "L'opposizione ha votato contro e ha chiesto di rivedere la spesa prevista per la nuova biblioteca.",
 ]
 BODY = "".join(f"<p>{line}</p>" for line in TEXT)
 MENU = "<ul>" + "".join(f'<li><a href="/{n}">Sezione numero {n}</a></li>' for n in range(12)) + "</ul>"
 STORIES = "".join(
-    f'<li><time datetime="2024-05-0{n}">{n} maggio 2024</time> <a href="/n/{n}">Notizia {n} dal nostro paese</a></li>'
+    f'<li><time datetime="2024-05-0{n}">{n} maggio 2024</time> '
+    f'<a href="/n/{n}">Notizia {n} dal nostro paese</a></li>'
     for n in range(1, 6)
 )
-FOOTER = "<footer><p>Testata registrata presso il tribunale, tutti i contenuti sono protetti dalla legge.</p></footer>"
+FOOTER = "<footer><p>Testata registrata in tribunale: i contenuti sono protetti dalla legge.</p></footer>"
 CHATTER = (
     "Secondo me hanno sbagliato tutto anche questa volta, e lo dico da cittadino che paga le tasse. " * 6
 )
@@ -65,7 +66,7 @@ def test_text_and_title_come_without_the_page_around_them():
         "<figure><img src=x><figcaption>Il sindaco in aula durante la seduta di ieri.</figcaption></figure>",
         "<div><img src=x><div>Il sindaco in aula durante la seduta di ieri.</div></div>",
         '<div style="display: none">Un testo che nessun lettore può vedere sulla pagina.</div>',
-        '<div><h3><a href="/x">Chiude il ponte sul fiume per lavori</a></h3><p>I lavori dureranno un mese.</p></div>',
+        '<div><h3><a href="/x">Chiude il ponte sul fiume</a></h3><p>I lavori dureranno un mese.</p></div>',
         f'<div id="comments"><p>{CHATTER}</p></div>',
         "<script>var x = 'Non è testo.'</script>",
     ],
@@ -155,7 +156,7 @@ def test_the_date_of_publication(under, head):
         f"<ul>{STORIES}</ul>",
         "<p>La seduta era stata convocata il 12 marzo 2020.</p>",
         '<div class="info">201701311524</div>',
-        '<figure><img src=x><figcaption>Foto del <time datetime="2001-01-01">2001</time></figcaption></figure>',
+        '<figure><figcaption>Del <time datetime="2001-01-01">2001</time></figcaption></figure>',
         "<dl><dt>Ultimo aggiornamento<dd>12/03/2020</dl>",
     ],
 )
@@ -193,7 +194,7 @@ def test_declared_credits():
 
 
 def test_shown_credits():
-    under = '<div class="photo-author">Agenzia Foto</div><p>di Anna Neri</p><a class="category" href="/c">Cronaca</a>'
+    under = "<div class=photo-author>Ansa</div><p>di Anna Neri</p><a class=category href=/c>Cronaca</a>"
     content = article(
         under, BODY + '<div class="tags"><a href="/t">#bilancio</a>, <a href="/u">scuole</a></div>'
     )

@@ -11,9 +11,9 @@ MIN_LETTERS = 10
 # The model's time grows with the text, so it first sees a glimpse, and more only if that leaves doubt.
 GLIMPSE = 90
 SAMPLES, SAMPLE_LENGTH = 8, 150
-SURE, LIKELY = 0.9, 0.5
+SURE, LIKELY = 0.8, 0.5
 # How many times likelier than any other the corpus's own language is, before the text is read.
-EXPECTED_ODDS = 6
+EXPECTED_ODDS = 3
 
 _WORD = re.compile(r"[^\W\d_]+")
 _ADDRESS = re.compile(r"(?:https?://|www\.|@)\S+")

@@ -90,7 +90,7 @@ def _is_surely_foreign(core: Box, foreign: set[Box]) -> bool:
 
 
 def widened(core: Box, layout: Layout, prose: list[float], headline: int | None, foreign: set[Box]) -> Box:
-    """The core, or the ancestor that joins it to the rest of a text that pictures or advertisements cut up."""
+    """The core, or the ancestor that joins it to the rest of a text cut up by pictures or advertisements."""
     style = usual_style(core, layout, prose)
     blocks = layout.blocks
     body, inner, steps = core, core, 0

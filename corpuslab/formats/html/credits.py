@@ -16,11 +16,15 @@ _NOT_A_NAME = re.compile(r":|www\.|@|\d\d")
 _PICTURE = re.compile(r"photo|foto|figure|caption|credit|image", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"[0-9a-f-]{20,}|[/@_].*")
 _SITE_ROOT = re.compile(r"(?:(?:https?:)?//[^/]+)?/?(?:index\.\w+)?")
+_TAG_LINKS = "a[rel~=tag]:not([rel~=category]), " + ", ".join(
+    f"[class*=tags i]{' > *' * n} > a" for n in range(3)
+)
+_BYLINE = ":is([class*=author i], [class*=byline i], [class*=autor i])"
 _AUTHOR_SELECTORS = (
     "[itemprop~=author] [itemprop~=name], a[rel~=author]",
     "[itemprop~=author], [class*=author i][class*=name i]",
-    "[class*=author i] a, [class*=byline i] a, [class*=autor i] a",
-    "[class*=author i], [class*=byline i], [class*=autor i]",
+    f"{_BYLINE} > a, {_BYLINE} > * > a",
+    _BYLINE,
 )
 
 
@@ -131,7 +135,7 @@ def find_tags(page: Page, text: str) -> list[str]:
     """The article's tags or keywords, in the page's order."""
     declared = page.declared
     tags = _split(declared.tags("article:tag"))
-    tags = tags or _distinct(_texts(page, "a[rel~=tag]:not([rel~=category]), [class*=tags i] a"))
+    tags = tags or _distinct(_texts(page, _TAG_LINKS))
     tags = (
         tags
         or _split(declared.tags("news_keywords"))

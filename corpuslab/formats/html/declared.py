@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,12 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser
 
 from corpuslab.formats.html.layout import clean
+
+
+# No page has more real values than this for one name.
+MAX_VALUES = 100
+
+_JSON_START = re.compile(r"(?:\[\s*)?\{")
 
 
 @dataclass
@@ -20,7 +27,7 @@ class Declared:
 
     def tags(self, *names: str) -> list[str]:
         """The values of these meta tags, in the order of the names."""
-        return [value for name in names for value in self.meta.get(name, [])]
+        return [value for name in names for value in self.meta.get(name, [])[:MAX_VALUES]]
 
     def of_type(self, *endings: str) -> list[dict[str, Any]]:
         return [item for item in self.items if any(kind.endswith(endings) for kind in _list(item, "@type"))]
@@ -32,7 +39,7 @@ class Declared:
     def names(self, value: Any) -> list[str]:
         """The strings of a JSON-LD value, be it a string, a named thing, a reference to one, or a list."""
         names = []
-        for entry in value if isinstance(value, list) else [value]:
+        for entry in value[:MAX_VALUES] if isinstance(value, list) else [value]:
             if isinstance(entry, dict):
                 if "name" not in entry and "@id" in entry:
                     entry = next(
@@ -53,17 +60,15 @@ def read_declared(tree: LexborHTMLParser) -> Declared:
                 if name:
                     meta.setdefault(name.lower(), []).append(content)
     scripts = tree.css('script[type="application/ld+json"]')
-    return Declared(meta, [item for script in scripts for item in _items(script.text())])
+    return Declared(meta, [item for script in scripts for item in _items(script.text())][:MAX_VALUES])
 
 
 def _items(source: str) -> Iterator[dict[str, Any]]:
     """The objects at the top of a script. Those further down describe other pages."""
     try:
         # Sites wrap the data in CDATA marks, leave line breaks in strings and end it with a semicolon.
-        start = min(index for index in (source.find("{"), source.find("[{"), len(source)) if index >= 0)
-        if source.lstrip().startswith("["):
-            start = source.index("[")
-        data, _ = json.JSONDecoder(strict=False).raw_decode(source, start)
+        start = _JSON_START.search(source)
+        data, _ = json.JSONDecoder(strict=False).raw_decode(source, start.start() if start else 0)
     except (ValueError, RecursionError):
         return
     for item in _objects(data):

@@ -11,13 +11,14 @@ from corpuslab.formats.html.roles import TAG_ROLES, Role, role_of
 HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
 CELLS = frozenset(["td", "th"])
 _BOXES = frozenset(
-    "address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure "  # noqa: SIM905
-    "footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol p pre section summary table td th "
-    "tr ul".split()
+    "address article aside blockquote body caption center dd details dialog div dl dt "  # noqa: SIM905
+    "fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li "
+    "main menu nav ol p pre section summary table td th tr ul".split()
 )
 _UNREAD = frozenset(
-    "-comment audio button canvas datalist embed head iframe img input link map meta noembed noframes noscript "  # noqa: SIM905
-    "object rp rt script select source style svg template textarea title video".split()
+    "-comment audio button canvas datalist embed head iframe img input link map meta "  # noqa: SIM905
+    "noembed noframes noscript object rp rt script select source style svg template "
+    "textarea title video".split()
 )
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?…。！？।؟][\"'»”“’)」]*$")
@@ -43,7 +44,7 @@ class Box:
 
 @dataclass(slots=True, eq=False)
 class Block:
-    """A paragraph, heading, list item or cell; `linked` and `marginal` count its characters of those kinds."""
+    """A paragraph, heading, list item or cell, with how many characters are in links and in details."""
 
     text: str
     box: Box
@@ -146,6 +147,10 @@ def _is_hidden(attributes: dict[str, str | None]) -> bool:
     return bool(style and _HIDDEN_STYLE.search(style))
 
 
+def _is_page_anchor(node: LexborNode) -> bool:
+    return node.tag == "a" and (node.attributes.get("href") or "").startswith("#")
+
+
 def _wraps_a_box(node: LexborNode) -> bool:
     return any(child.tag in _BOXES for child in node.iter())
 
@@ -192,7 +197,7 @@ class _Pen:
             return True
         self.in_margin |= role >= Role.DETAIL
         # A footnote's mark would become part of the word before it.
-        self.is_mute |= role == Role.HIDDEN or (tag == "sup" and node.css_first("a[href^='#']") is not None)
+        self.is_mute |= role == Role.HIDDEN or (tag == "sup" and any(map(_is_page_anchor, node.iter())))
         return False
 
     def write(self, text: str) -> None:

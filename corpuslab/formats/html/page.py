@@ -39,7 +39,7 @@ class Page:
 
     @cached_property
     def vicinity(self) -> list[int]:
-        """The blocks that may speak of the article, likeliest first: under the headline, over it, after the text."""
+        """The blocks that may speak of the article: those under the headline, over it, and after the text."""
         top = self.headline if self.headline is not None else self.text[0] if self.text else None
         if top is None:
             return []
@@ -58,12 +58,14 @@ class Page:
         near = set(self.vicinity) | {self.headline}
         for node in self.tree.css(selector)[:MAX_MATCHES]:
             box = self._box_of(node)
-            if box and box not in self._apart and (box.start in near or box.holds(self.headline)):
+            if not box or box in self._apart or (box.node == node and box.end - box.start > BELOW):
+                continue
+            if box.start in near or box.holds(self.headline):
                 yield node
 
     @cached_property
     def _apart(self) -> set[Box]:
-        """The foreign boxes, less the article's own footer, and with the masthead, captions and lists of links."""
+        """The foreign boxes but the article's own footer, and the masthead, captions and lists of links."""
 
         def is_apart(box: Box) -> bool:
             if box.holds(self.headline) or (self.text and box.holds(self.text[0])):

@@ -12,10 +12,11 @@ from corpuslab.language.dates import parse_date
 Moment = tuple[dt.date | None, dt.time | None]
 
 _META_NAMES = (  # noqa: SIM905
-    "article:published_time og:article:published_time og:published_time article:published published_time "
-    "datepublished publishdate publish-date publish_date publication_date pubdate parsely-pub-date sailthru.date "
-    "mediator_published_time citation_publication_date citation_date dcterms.issued dc.date.issued "
-    "dcterms.created dc.date.created dc.date dcterms.date date"
+    "article:published_time og:article:published_time og:published_time article:published "
+    "published_time datepublished publishdate publish-date publish_date publication_date "
+    "pubdate parsely-pub-date sailthru.date mediator_published_time "
+    "citation_publication_date citation_date dcterms.issued dc.date.issued dcterms.created "
+    "dc.date.created dc.date dcterms.date date"
 ).split()
 _DATE_IN_URL = re.compile(r"/((?:19|20)\d\d(?:[/-]\d\d[/-]\d\d\b|\d{4}(?=/.))|\d\d/\d\d/(?:19|20)\d\d\b)")
 _DATE_NAME = re.compile(r"date|time|publi|posted|data\b|meta|byline|info", re.IGNORECASE)

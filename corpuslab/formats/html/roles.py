@@ -26,21 +26,24 @@ TAG_ROLES = {
 _PATTERNS = {
     Role.COMMENTS: r"comment(?!ary|able|o\b)|disqus|komentar",
     Role.ELSEWHERE: (
-        r"related|recommend|\bside ?bar|\baside|footer|\bnav\b|navbar|navigation|menu|cookie|consent|gdpr|modal"
-        r"|popup|\bdialog\b|newsletter|promo(?!ted)|outbrain|taboola|trending|popular|recirc|\bmost (?:read|viewed)"
-        r"|\bmore (?:stories|news|from|on|articles|links)|read ?(?:more|also|next)|see also|correlat"
-        r"|complementary|contentinfo|^rail\b|(?:right|left) rail|\bsimilar|\blatest|\bticker|\bprev(?:ious)?\b|\bnext (?:post|article)"
+        r"related|recommend|\bside ?bar|\baside|footer|\bnav\b|navbar|navigation|menu|cookie|consent|gdpr"
+        r"|modal|popup|\bdialog\b|newsletter|promo(?!ted)|outbrain|taboola|trending|popular|recirc"
+        r"|\bmost (?:read|viewed)|\bmore (?:stories|news|from|on|articles|links)|read ?(?:more|also|next)"
+        r"|see also|correlat|complementary|contentinfo|^rail\b|(?:right|left) rail|\bsimilar|\blatest"
+        r"|\bticker|\bprev(?:ious)?\b|\bnext (?:post|article)"
     ),
     Role.DETAIL: (
-        r"caption|credit|byline|author|\bwriter|\bbio\b|\bshar(?:e|ing)|social(?!.*embed)|\btags?\b|breadcrumb"
-        r"|\bmeta\b|metadata|\bdate\b|timestamp|\bads?\b|advert|\badv\b|sponsor|banner|subscri(?:be\b|ption)|sign ?up"
-        r"|\bcta\b|gallery|slideshow|carousel|copyright|disclaimer|disclosure|toolbar|\btools\b|button|\bbtn\b"
-        r"|pagination|\bpager\b|\bprint\b|(?:video|audio|media|jw|^) ?player|\bpull ?quote|\brating|\bpoll\b|\blogin|\bdonat|\btoc\b"
+        r"caption|credit|byline|author|\bwriter|\bbio\b|\bshar(?:e|ing)|social(?!.*embed)|\btags?\b"
+        r"|breadcrumb|\bmeta\b|metadata|\bdate\b|timestamp|\bads?\b|advert|\badv\b|sponsor|banner"
+        r"|subscri(?:be\b|ption)|sign ?up|\bcta\b|gallery|slideshow|carousel|copyright|disclaimer"
+        r"|disclosure|toolbar|\btools\b|button|\bbtn\b|pagination|\bpager\b|\bprint\b"
+        r"|(?:video|audio|media|jw|^) ?player|\bpull ?quote|\brating|\bpoll\b|\blogin|\bdonat|\btoc\b"
         r"|edit ?section|nocontent|\bsearch\b|feedback|didascalia|condividi|\bautore?\b|reklam"
     ),
     Role.LEAD: (
-        r"stand ?first|\blead(?:text)?\b|\blede\b|\bde(?:c?)k\b|\bintro\b|summary|sub ?title|sub ?head|excerpt"
-        r"|abstract|description|preamble|ingress|perex|chapo|chapeau|sommario|sottotitolo|anons|announce"
+        r"stand ?first|\blead(?:text)?\b|\blede\b|\bde(?:c?)k\b|\bintro\b|summary|sub ?title|sub ?head"
+        r"|excerpt|abstract|description|preamble|ingress|perex|chapo|chapeau|sommario|sottotitolo|anons"
+        r"|announce"
     ),
     Role.BODY: r"(?:article|post|entry|story|news) ?(?:body|content|text)$|\bbody ?(?:text|content|copy)$",
 }

@@ -17,6 +17,7 @@ from corpuslab.formats.html.wording import is_furniture, is_imprint, phrases
 
 CAPTION_LENGTH = 300
 
+_PICTURE_TAGS = frozenset(["div", "center", "table", "section"])
 _TEXT_TAGS = frozenset(["p", "li", "td", "th", "pre", "dd", "blockquote"])
 
 
@@ -69,9 +70,9 @@ def _furniture(
         size = size_before[end] - size_before[start]
         if box.tag == "figure":
             return not box.node.css_first("table, blockquote, pre")
-        if end - start > 1 and box.tag not in ("p", "blockquote", "table", "tr"):
-            if linked_before[end] - linked_before[start] > 0.5 * size:
-                return True
+        is_group = end - start > 1 and box.tag not in ("p", "blockquote", "table", "tr")
+        if is_group and linked_before[end] - linked_before[start] > 0.5 * size:
+            return True
         return end - start <= 3 and size < CAPTION_LENGTH and _is_picture(box, layout, style)
 
     return layout.within(is_furniture_box)
@@ -79,8 +80,11 @@ def _furniture(
 
 def _is_picture(box: Box, layout: Layout, style: Style) -> bool:
     """Whether a box with little text is a picture and its caption."""
-    if box.tag not in ("div", "center", "table", "section"):
-        return False
+    parent = box.parent or box
+    if box.tag not in _PICTURE_TAGS or (
+        parent.tag in _PICTURE_TAGS and parent.end - parent.start == box.end - box.start
+    ):
+        return False  # a wrapper has been searched already
     if any(
         style_of(block.box) == style or block.box.tag in ("h2", "h3")
         for block in layout.blocks[box.start : box.end]
@@ -123,7 +127,7 @@ def _is_label(block: Block, style: Style) -> bool:
 
 
 def _is_appeal(block: Block) -> bool:
-    """Whether a closing block sends the reader on: "Follow us on …", or an item in a list of other stories."""
+    """Whether a closing block sends the reader on: "Follow us on …", or a list's link to another story."""
     if not block.linked or block.length > CAPTION_LENGTH:
         return False
     return bool(phrases("appeals").search(block.text)) or (block.box.tag == "li" and block.linked > 15)

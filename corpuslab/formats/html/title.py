@@ -18,7 +18,9 @@ def find_title(layout: Layout, declared: Declared, window_title: str) -> tuple[s
     The first `h1` will not do, since it is often the site's logo.
     """
     sites = {name.lower() for name in declared.tags("og:site_name", "application-name")}
-    stated = [*declared.names(declared.article.get("headline")), *declared.tags("og:title", "twitter:title")]
+    stated = [*declared.names(declared.article.get("headline")), *declared.tags("og:title", "twitter:title")][
+        :6
+    ]
     titles = [title[:MAX_TITLE_LENGTH] for title in (*stated, clean(window_title)) if title]
     titles = [title for title in titles if title.lower() not in sites] or titles
     bare = [_without_site(title, sites) for title in titles]

@@ -1,6 +1,6 @@
 """A page's bytes as a tree."""
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
 from corpuslab.errors import Refused
@@ -24,16 +24,21 @@ def parse_html(data: bytes, content_type: str | None = None) -> LexborHTMLParser
         raise Refused("too large", f"a page of over {MAX_TAGS:,} tags")
     if tags > 3 * _STRETCH and _is_too_deep(markup):
         raise Refused("too deeply nested", f"elements nested over {MAX_DEPTH:,} deep")
-    return LexborHTMLParser(markup)
+    return _tree(markup)
+
+
+def _tree(markup: str) -> LexborHTMLParser:
+    # With events, a list of thousands of options takes seconds.
+    return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
 
 
 def _is_too_deep(markup: str) -> bool:
-    """HTML parsing takes the square of the depth, so add up what each stretch leaves open, before parsing all."""
+    """Parsing takes the square of the depth, so first add up what each stretch of the page leaves open."""
     pieces = markup.split("<")
     total = 0
     for start in range(0, len(pieces), _STRETCH):
         # Inside a cell, the end of a cell closes what it would close in the whole page.
-        node = LexborHTMLParser("<table><td><" + "<".join(pieces[start : start + _STRETCH])).body
+        node = _tree("<table><td><" + "<".join(pieces[start : start + _STRETCH])).body
         depth = 0
         while node is not None:
             node, depth = node.last_child, depth + 1
