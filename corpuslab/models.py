@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -42,12 +43,19 @@ def fetch_package(name: str, version: str, *, platform: str = "noarch") -> Path:
 
 async def _download(name: str, version: str, platform: str, folder: Path) -> None:
     import rattler
-    from rattler.package_streaming import download_and_extract
+    from rattler.package_streaming import download_to_writer, extract
 
     gateway = rattler.Gateway(cache_dir=cache_folder() / "index")
     found = await gateway.query(["conda-forge"], [platform], [f"{name} ={version}"], recursive=False)
     record = max(record for records in found for record in records)
     label = f"Fetching {name} {record.version} (licence: {record.license})"
-    with tqdm(total=record.size, desc=label, unit="B", unit_scale=True) as bar:
-        await download_and_extract(rattler.Client(), record.url, folder, record.sha256)
-        bar.update(record.size)
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = Path(scratch, record.file_name)
+        with (
+            archive.open("wb") as file,
+            tqdm.wrapattr(file, "write", total=record.size, desc=label) as counted,
+        ):
+            await download_to_writer(rattler.Client(), record.url, counted)
+        sha256, _ = extract(archive, folder)
+    if record.sha256 and sha256 != record.sha256:
+        raise ValueError("the download is damaged")

@@ -1,0 +1,198 @@
+"""A page's text layer as lines with their places. This runs for every line, so it calls PDFium directly."""
+
+import ctypes
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+from pypdfium2 import raw
+
+from corpuslab.formats.pdf import glyphs
+
+# Stands at the end of a line for a hyphen that may or may not belong to the word.
+BREAK = "\ufffe"
+
+Box = tuple[float, float, float, float]
+_WORD = re.compile(r"\S+")
+
+
+@dataclass(slots=True, eq=False)
+class Line:
+    """Places are in points from the top left corner of the page, turned so that its text is upright."""
+
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+@dataclass(slots=True)
+class Page:
+    width: float
+    height: float
+    lines: list[Line] = field(default_factory=list)
+    # Text that runs across the rest: stamps in the margin, turned cells of a table.
+    sideways: list[Line] = field(default_factory=list)
+    # How many characters came from a broken font, and are not in `lines`.
+    garbled: int = 0
+    is_ocr: bool = False
+
+
+def read_page(handle: Any) -> Page:
+    text_page = raw.FPDFText_LoadPage(handle)
+    try:
+        return _Layer(handle, text_page).page()
+    finally:
+        raw.FPDFText_ClosePage(text_page)
+
+
+class _Layer:
+    def __init__(self, handle: Any, text_page: Any) -> None:
+        self.text_page = text_page
+        self.text = _characters(text_page)
+        self.rect = raw.FS_RECTF()
+        self.pointer = ctypes.pointer(self.rect)
+        raw.FPDF_GetPageBoundingBox(handle, self.pointer)
+        self.edges = self.rect.left, self.rect.top, self.rect.right, self.rect.bottom
+        self.turns = self._usual_turns(raw.FPDFPage_GetRotation(handle))
+
+    def page(self) -> Page:
+        left, top, right, bottom = self.edges
+        width, height = right - left, top - bottom
+        page = Page(height, width) if self.turns % 2 else Page(width, height)
+        survey = glyphs.survey(self.text)
+        position = 0
+        # Both replacements keep every character at its index.
+        for piece in self.text.replace("\r\n", " \n").replace(BREAK, "\n").split("\n"):
+            start, position = position, position + len(piece) + 1
+            if self.text[position - 1 : position] == BREAK:
+                piece += BREAK
+            if text := piece.strip():
+                start += piece.index(text[0])
+                self._add(page, start, start + len(text), survey)
+        if survey.is_garbled:
+            page.garbled = max(page.garbled, len(self.text) - sum(len(line.text) for line in page.lines))
+        return page
+
+    def _add(self, page: Page, start: int, end: int, survey: glyphs.Survey) -> None:
+        left, top, _, bottom = self.box(start)
+        last_left, last_top, right, last_bottom = self.box(end - 1)
+        is_level = last_top < bottom and top < last_bottom and left <= last_left
+        # Two or three letters of a turned line still overlap.
+        if is_level and (end - start > 3 or self._turns(start) == self.turns):
+            if last_bottom - last_top < bottom - top and not self.text[start].isalnum():
+                top, bottom = last_top, last_bottom  # a bullet's font says nothing of the line's
+            pieces: Any = ((start, end, (left, top, right, bottom), True),)
+        else:
+            pieces = self._pieces(start, end)
+        for first, last, box, is_upright in pieces:
+            text = self.text[first:last]
+            if survey.may_be_garbled and glyphs.is_garbled_line(text, survey):
+                page.garbled += len(text) if is_upright else 0
+                continue
+            if survey.has_spaced_letters and is_upright:
+                text = glyphs.join_spaced_letters(text, lambda index, first=first: self.box(first + index))  # type: ignore[misc]
+            (page.lines if is_upright else page.sideways).append(Line(text, *box))
+
+    def _pieces(self, start: int, end: int) -> Iterator[tuple[int, int, Box, bool]]:
+        """PDFium sometimes runs several lines, or a line and a stamp, into one. Parts them word by word."""
+        held: tuple[int, int, Box, bool] | None = None
+        for word in _WORD.finditer(self.text, start, end):
+            box = _union(self.box(word.start()), self.box(word.end() - 1))
+            is_upright = self._turns(word.start()) == self.turns
+            if held and held[3] == is_upright and _is_in_line(held[2], box, is_upright):
+                held = held[0], word.end(), _union(held[2], box), is_upright
+                continue
+            if held:
+                yield held
+            held = word.start(), word.end(), box, is_upright
+        if held:
+            yield held
+
+    def box(self, index: int) -> Box:
+        raw.FPDFText_GetLooseCharBox(self.text_page, index, self.pointer)
+        rect = self.rect
+        left, top, right, bottom = self.edges
+        if self.turns == 0:
+            return rect.left - left, top - rect.top, rect.right - left, top - rect.bottom
+        if self.turns == 1:
+            return rect.bottom - bottom, rect.left - left, rect.top - bottom, rect.right - left
+        if self.turns == 2:
+            return right - rect.right, rect.bottom - bottom, right - rect.left, rect.top - bottom
+        return top - rect.top, right - rect.right, top - rect.bottom, right - rect.left
+
+    def _turns(self, index: int) -> int:
+        """The quarter turns, clockwise, that set a character upright."""
+        return -round(raw.FPDFText_GetCharAngle(self.text_page, index) / (math.pi / 2)) % 4
+
+    def _usual_turns(self, declared: int) -> int:
+        if len(self.text) < 300:
+            return declared  # so little text may be all stamp
+        # Spaces and line ends that PDFium made up have no direction.
+        samples = range(0, len(self.text), len(self.text) // 11)
+        turns = [self._turns(index) for index in samples if not self.text[index].isspace()]
+        return max((declared, 0, 1, 2, 3), key=turns.count)
+
+
+def _characters(text_page: Any) -> str:
+    """The page's text, with each character at the index by which PDFium knows it."""
+    count = max(raw.FPDFText_CountChars(text_page), 0)
+    buffer = (ctypes.c_ushort * (2 * count + 2))()
+    length = raw.FPDFText_GetText(text_page, 0, count, buffer) - 1
+    text = ctypes.string_at(buffer, 2 * max(length, 0)).decode("utf-16-le", "replace")
+    if len(text) == count:
+        return text
+    # PDFium left out control characters, or some characters take two units.
+    codes = (raw.FPDFText_GetUnicode(text_page, index) for index in range(count))
+    return "".join(
+        BREAK if code == 2 and raw.FPDFText_IsHyphen(text_page, index) else chr(min(code, 0x10FFFF))
+        for index, code in enumerate(codes)
+    )
+
+
+def _union(one: Box, other: Box) -> Box:
+    return min(one[0], other[0]), min(one[1], other[1]), max(one[2], other[2]), max(one[3], other[3])
+
+
+def _is_in_line(line: Box, word: Box, is_upright: bool) -> bool:
+    if is_upright:
+        return line[1] < (word[1] + word[3]) / 2 < line[3] or word[1] < (line[1] + line[3]) / 2 < word[3]
+    return line[0] < word[2] and word[0] < line[2]
+
+
+def in_reading_order(lines: list[Line]) -> list[Line]:
+    """The file's own order, which keeps columns apart, except that no block comes before one above it."""
+    if all(upper.top <= lower.bottom for upper, lower in pairwise(lines)):
+        return lines
+    blocks = [[lines[0]]]
+    for upper, lower in pairwise(lines):
+        if not -2 <= lower.top - upper.top <= 2.2 * (upper.bottom - upper.top):
+            blocks.append([])
+        blocks[-1].append(lower)
+    if len(blocks) > 60:
+        return lines  # a map or a diagram has no order to find
+    boxes = [
+        (min(x.left for x in block), block[0].top, max(x.right for x in block), block[-1].bottom)
+        for block in blocks
+    ]
+    seen: set[int] = set()
+    ordered: list[Line] = []
+
+    def place(number: int) -> None:
+        seen.add(number)
+        left, top, right, _ = boxes[number]
+        for other, box in enumerate(boxes):
+            if box[3] <= top + 2 and box[0] < right and left < box[2] and other not in seen:
+                place(other)
+        ordered.extend(blocks[number])
+
+    # A footer that is written first must not decide the order of the columns above it.
+    is_footer_first = boxes[0][1] >= max(box[3] for box in boxes[1:] or boxes) - 2
+    for number in [*range(is_footer_first, len(blocks)), 0]:
+        if number not in seen:
+            place(number)
+    return ordered

@@ -1,0 +1,171 @@
+"""Reading a picture of a page with Tesseract."""
+
+import math
+import os
+import statistics
+import sys
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pypdfium2 as pdfium
+
+from corpuslab.errors import CorpusError
+from corpuslab.formats.pdf.lines import Line, Page
+from corpuslab.formats.watchdog import keep_alive
+
+DPI = 300
+# A3 at 300 dots an inch. A larger page is read at a lower resolution.
+MAX_PIXELS = 18_000_000
+MAX_SIDE = 20_000
+
+# fmt: off
+_TESSERACT_NAMES = {
+    "be": "bel", "bg": "bul", "ca": "cat", "cs": "ces", "da": "dan", "de": "deu", "el": "ell", "en": "eng",
+    "es": "spa", "et": "est", "fi": "fin", "fr": "fra", "hr": "hrv", "hu": "hun", "it": "ita", "la": "lat",
+    "lt": "lit", "lv": "lav", "nb": "nor", "nl": "nld", "no": "nor", "pl": "pol", "pt": "por", "ro": "ron",
+    "ru": "rus", "sk": "slk", "sl": "slv", "sr": "srp", "sv": "swe", "tr": "tur", "uk": "ukr",
+}
+# fmt: on
+_NO_ENGINE = (
+    "This document needs OCR, and the package tesserocr is missing. Install it with `pip install tesserocr` or, "
+    "on Windows, with `conda install -c simonflueckiger tesserocr` or a wheel from "
+    "https://github.com/simonflueckiger/tesserocr-windows_build/releases. Then run this again."
+)
+
+
+class _Word(NamedTuple):
+    line: tuple[str, ...]
+    left: int
+    top: int
+    width: int
+    height: int
+    confidence: float
+    text: str
+
+
+def scale_for(width: float, height: float, dpi: float) -> float:
+    """Pixels to a point, held down for a huge page."""
+    width, height = max(width, 1), max(height, 1)
+    return min(dpi / 72, math.sqrt(MAX_PIXELS / (width * height)), MAX_SIDE / max(width, height))
+
+
+def ocr_page(source: pdfium.PdfPage, language: str) -> Page:
+    scale = scale_for(*source.get_size(), DPI)
+    picture = source.render(scale=scale, grayscale=True, draw_annots=False).to_pil()
+    words = _words(picture, scale, language)
+    # Tesseract reads a page that lies on its side, but gives the places of its words unturned.
+    is_turned = sum(word.height > word.width for word in words if len(word.text) > 3) > len(words) / 4
+    if (is_turned or _confidence(words) < 60) and (degrees := _orientation(picture)):
+        upright = picture.rotate(degrees, expand=True)
+        again = _words(upright, scale, language)
+        if _confidence(again) > _confidence(words) - 10 * is_turned:
+            picture, words = upright, again
+    page = Page(picture.width / scale, picture.height / scale, is_ocr=True)
+    for _, group in groupby(words, key=lambda word: word.line):
+        if _is_text(row := list(group)):
+            line = _line(row, scale)
+            is_sideways = len(line.text) > 8 and line.right - line.left < line.bottom - line.top
+            (page.sideways if is_sideways else page.lines).append(line)
+    return page
+
+
+def _words(picture: Any, scale: float, language: str) -> list[_Word]:
+    keep_alive()
+    engine = _engine(_tesseract_name(language))
+    engine.SetImageBytes(picture.tobytes(), picture.width, picture.height, 1, picture.width)
+    engine.SetSourceResolution(max(70, round(scale * 72)))
+    rows = [row.split("\t") for row in engine.GetTSVText(0).splitlines()]
+    engine.Clear()
+    return [
+        _Word(
+            tuple(row[2:5]),
+            int(row[6]),
+            int(row[7]),
+            int(row[8]),
+            int(row[9]),
+            float(row[10]),
+            row[11].strip(),
+        )
+        for row in rows
+        if len(row) == 12 and row[11].strip()
+    ]
+
+
+def _confidence(words: list[_Word]) -> float:
+    return statistics.fmean(word.confidence for word in words) if words else 0
+
+
+def _is_text(words: list[_Word]) -> bool:
+    """Signatures, seals and specks come out as a few doubtful characters."""
+    if any(word.confidence > 70 and sum(map(str.isalnum, word.text)) > 2 for word in words):
+        return True
+    return _confidence(words) > 60 and any(character.isalnum() for word in words for character in word.text)
+
+
+def _line(words: list[_Word], scale: float) -> Line:
+    # Most words have no letter that goes below the line, so the median finds the baseline.
+    baseline = statistics.median_low(word.top + word.height for word in words)
+    ascent = max(baseline - statistics.median_low(word.top for word in words), 1)
+    left, right = min(word.left for word in words), max(word.left + word.width for word in words)
+    box = left, baseline - 1.3 * ascent, right, baseline + 0.35 * ascent
+    return Line(" ".join(word.text for word in words), *(side / scale for side in box))
+
+
+def _orientation(picture: Any) -> int:
+    """The degrees, anticlockwise, that set the picture upright."""
+    engine = _engine("osd")
+    engine.SetImageBytes(picture.tobytes(), picture.width, picture.height, 1, picture.width)
+    engine.SetSourceResolution(DPI)
+    found = engine.DetectOrientationScript()
+    engine.Clear()
+    return found["orient_deg"] if found else 0
+
+
+def _tesseract_name(language: str) -> str:
+    if language not in _TESSERACT_NAMES:
+        known = ", ".join(_TESSERACT_NAMES)
+        raise CorpusError(f"This document needs OCR, which is there for {known}, but not for {language!r}.")
+    return _TESSERACT_NAMES[language]
+
+
+@cache
+def _engine(name: str) -> Any:
+    os.environ["OMP_THREAD_LIMIT"] = "1"  # there is already a process for each core
+    try:
+        import tesserocr
+    except ImportError as error:
+        raise CorpusError(_NO_ENGINE) from error
+    folder = data_folder(name)
+    mode = tesserocr.PSM.OSD_ONLY if name == "osd" else tesserocr.PSM.AUTO
+    try:
+        return tesserocr.PyTessBaseAPI(
+            path=str(folder), lang=name, psm=mode, variables={"debug_file": os.devnull}
+        )
+    except RuntimeError as error:
+        raise CorpusError(
+            f"The OCR data in {folder} cannot be read. Delete it and run this again."
+        ) from error
+
+
+def data_folder(name: str) -> Path:
+    """Where Tesseract's data is installed already, or else our own copy, fetched on first use."""
+    prefixes = [sys.prefix, Path(sys.prefix, "Library"), "/usr", "/usr/local", "/opt/homebrew"]
+    folders = [
+        *map(Path, filter(None, [os.environ.get("TESSDATA_PREFIX")])),
+        *(Path(prefix, "share", "tessdata") for prefix in prefixes),
+        *Path("/usr/share/tesseract-ocr").glob("*/tessdata"),
+    ]
+    for folder in folders:
+        if (folder / f"{name}.traineddata").is_file():
+            return folder
+    from corpuslab.models import fetch_package
+
+    with ThreadPoolExecutor(1) as thread:
+        # The data is the same for every platform.
+        fetched = thread.submit(fetch_package, "tesseract", "5.5", platform="linux-64")
+        while wait([fetched], timeout=1).not_done:
+            keep_alive()  # a slow download is no fault of this file
+    return fetched.result() / "share" / "tessdata"
