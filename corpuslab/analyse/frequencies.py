@@ -1,24 +1,161 @@
-"""Word lists."""
+"""Frequency lists of words, terms, stems, lemmas and tags, and of their n-grams."""
+
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
-from corpuslab.language.index import open_index
+from corpuslab.analyse.units import Unit, require_words
+from corpuslab.errors import CorpusError, require_number
+from corpuslab.language.index import open_index, sorted_pairs
+from corpuslab.language.terms import StopWords
 from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.shards import Shard
+
+MAX_N = 12
+# N-grams are counted in several passes over a corpus with more words than this, to bound memory.
+WORDS_PER_PASS = 40_000_000
 
 
-def frequencies(corpus: StoredCorpus, unit: str = "word", n: int = 1) -> pd.DataFrame:
-    """`item, frequency, per_million, documents`, the most frequent first."""
-    index = open_index(corpus)
-    frequency, documents = index.word_counts()
-    used = np.flatnonzero(frequency)
-    table = pl.DataFrame(
-        {
-            "item": index.types.gather(used),
-            "frequency": frequency[used],
-            "per_million": frequency[used] * 1e6 / max(frequency.sum(), 1),
-            "documents": documents[used],
-        }
+def frequencies(
+    corpus: StoredCorpus,
+    unit: str = "word",
+    n: int = 1,
+    *,
+    stop_words: StopWords = False,
+    min_frequency: int = 1,
+    limit: int | None = None,
+    dispersion: bool | str = False,
+    workers: int | None = None,
+) -> pd.DataFrame:
+    """`item, frequency, per_million, documents`, the most frequent first.
+
+    `unit` is "word" (lower case, no punctuation), "term", "stem" or "lemma"; or "token" (as written),
+    "upos", "xpos", "cpos" or "feats", which count punctuation too. `per_million` is of all words, or tokens.
+    With `n` above 1, an item is that many neighbours in one sentence, with no punctuation between words.
+    `stop_words` leaves out the language's list (True) or your own, such as `cl.stop_words(corpus)`.
+    `dispersion` adds Gries's `dp` and `dp_norm`, from 0 (even) to 1 (all in one part): the parts are the
+    documents (True), or the values of a column ("source").
+    """
+    require_number("n", n, least=1)
+    require_number("min_frequency", min_frequency)
+    if limit is not None:
+        require_number("limit", limit)
+    if n > MAX_N:
+        raise CorpusError(f"n must be {MAX_N} or less, not {n}.")
+    index = open_index(corpus, workers)
+    require_words(index)
+    counted = Unit(index, unit, stop_words)
+    table = frequency_table(counted, n, min_frequency, limit)
+    total = counted.total()
+    table = table.with_columns(per_million=pl.col("frequency") * 1e6 / total)
+    columns = ["item", "frequency", "per_million", "documents"]
+    if dispersion:
+        table = _with_dispersion(table, counted, n, _parts(corpus, dispersion))
+        columns += ["dp", "dp_norm"]
+    return corpus.result(table.select(columns), unit=unit, n=n, total=total)
+
+
+def frequency_table(unit: Unit, n: int = 1, least: int = 1, limit: int | None = None) -> pl.DataFrame:
+    """`item, frequency, documents` and the item's ids, by falling frequency and then by spelling."""
+    if n == 1:
+        frequency, documents = unit.counts()
+        ids = np.flatnonzero(frequency >= max(least, 1))
+        tables: Iterable[pl.DataFrame] = [
+            pl.DataFrame(
+                {"id0": ids.astype(np.uint32), "frequency": frequency[ids], "documents": documents[ids]}
+            )
+        ]
+    else:
+        passes = unit.total() // WORDS_PER_PASS + 1
+        tables = (
+            _count_ngrams(unit, n, one, passes).filter(pl.col("frequency") >= least) for one in range(passes)
+        )
+    return _ranked(pl.concat(_named(table, unit, n, limit) for table in tables), limit)
+
+
+def _keys(n: int) -> list[str]:
+    return [f"id{place}" for place in range(n)]
+
+
+def _named(table: pl.DataFrame, unit: Unit, n: int, limit: int | None) -> pl.DataFrame:
+    if limit is not None and limit < table.height:
+        table = table.filter(pl.col("frequency") >= table["frequency"].top_k(limit + 1).min())
+    names = [pl.lit(unit.names(table[key])) for key in _keys(n)]
+    table = table.with_columns(item=names[0] if n == 1 else pl.concat_str(names, separator=" "))
+    return table if limit is None else _ranked(table, limit)
+
+
+def _ranked(table: pl.DataFrame, limit: int | None) -> pl.DataFrame:
+    return table.sort("frequency", "item", descending=[True, False])[:limit]
+
+
+def _by_document(unit: Unit, n: int, shard: Shard, one: int = 0, passes: int = 1) -> pl.DataFrame:
+    """The `count` of each item in each `document`, which is numbered among the shard's kept ones."""
+    stream = unit.stream(shard, runs=n > 1)
+    if stream.runs is None:
+        ids, documents, counts = sorted_pairs(stream.ids, stream.sizes)
+        return pl.DataFrame({"id0": ids, "document": documents, "count": counts}).cast(pl.UInt32)
+    starts = np.flatnonzero(stream.runs[: 1 - n] == stream.runs[n - 1 :])
+    if passes > 1:
+        starts = starts[(stream.ids[starts] + stream.ids[starts + 1]) % passes == one]
+    ngrams = {key: stream.ids[starts + place] for place, key in enumerate(_keys(n))}
+    documents = np.repeat(np.arange(len(shard), dtype=np.uint32), stream.sizes)[starts]
+    return pl.DataFrame(ngrams | {"document": documents}).cast(pl.UInt32).group_by(pl.all()).len("count")
+
+
+def _count_ngrams(unit: Unit, n: int, one: int, passes: int) -> pl.DataFrame:
+    tables = (
+        _by_document(unit, n, shard, one, passes).select(
+            *_keys(n), frequency="count", documents=pl.lit(1, pl.UInt32)
+        )
+        for shard in unit.index.shards
     )
-    return corpus.result(table.sort(["frequency", "item"], descending=[True, False]))
+    return _summed(tables, _keys(n)).cast({"frequency": pl.Int64, "documents": pl.Int64})
+
+
+def _summed(tables: Iterable[pl.DataFrame], keys: list[str]) -> pl.DataFrame:
+    """The sums by key. Tables are merged whenever those that wait outweigh the sums so far."""
+    waiting: list[pl.DataFrame] = []
+    for table in tables:
+        waiting.append(table)
+        if sum(table.height for table in waiting) > 2 * waiting[0].height + 10_000_000:
+            waiting = [pl.concat(waiting).group_by(keys).sum()]
+    return pl.concat(waiting).group_by(keys).sum()
+
+
+def _parts(corpus: StoredCorpus, dispersion: bool | str) -> np.ndarray | None:
+    """Each document's part, or None where each is a part of its own."""
+    if dispersion is True:
+        return None
+    if not isinstance(dispersion, str) or dispersion == "text":
+        raise CorpusError(f"dispersion must be True or a column such as 'source', not {dispersion!r}.")
+    if dispersion == "year" and "year" not in corpus.columns:
+        values = corpus.table(["date"]).to_series().dt.year()
+    else:
+        values = corpus.table([dispersion]).to_series()
+    return values.to_frame().select(pl.struct(pl.all()).rank("dense") - 1).to_series().to_numpy()
+
+
+def _with_dispersion(table: pl.DataFrame, unit: Unit, n: int, parts: np.ndarray | None) -> pl.DataFrame:
+    """Gries's DP is half the sum of |observed share - expected share|: 1 less the sum of their minima."""
+    sizes = np.concatenate([unit.document_sizes(shard) for shard in unit.index.shards])
+    shares = (sizes if parts is None else np.bincount(parts, sizes)) / sizes.sum()
+    listed = table.select(*_keys(n), "frequency").with_row_index("row")
+
+    def by_part() -> Iterator[pl.DataFrame]:
+        first = 0
+        for shard in unit.index.shards:
+            found = _by_document(unit, n, shard).join(listed, on=_keys(n))
+            documents = found["document"].to_numpy() + first
+            yield found.select("row", "count", part=documents if parts is None else parts[documents])
+            first += len(shard)
+
+    overlap, frequency = np.zeros(table.height), table["frequency"].to_numpy()
+    for found in by_part() if parts is None else [_summed(by_part(), ["row", "part"])]:
+        rows, counts, part = (found[name].to_numpy() for name in ("row", "count", "part"))
+        np.add.at(overlap, rows, np.minimum(counts / frequency[rows], shares[part]))
+    dp = (1 - overlap).clip(0, 1).round(12)
+    most = 1 - shares[shares > 0].min()
+    return table.with_columns(dp=dp, dp_norm=(dp / most).clip(0, 1) if most else dp)

@@ -19,7 +19,7 @@ from filelock import FileLock
 
 from corpuslab.errors import CorpusError
 from corpuslab.language import given
-from corpuslab.language.tokens import VERSION, tokenize_texts
+from corpuslab.language.tokens import VERSION, WORD, fold_case, tokenize_texts
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.parallel import map_jobs, worker_count
 from corpuslab.store.shards import Shard
@@ -140,11 +140,6 @@ def open_index(corpus: StoredCorpus, workers: int | None = None) -> Index:
     return index
 
 
-def fold_case(tokens: pl.Series) -> pl.Series:
-    """Tokens as word lists show them: in lower case, with one kind of apostrophe and accents composed."""
-    return tokens.str.to_lowercase().str.normalize("NFC").str.replace_many(["’", "\u00ad"], ["'", ""])
-
-
 def sorted_pairs(ids: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each distinct pair of an id and its document, sorted, and how often it occurs.
 
@@ -194,7 +189,7 @@ def _tokenise(language: str, shard: Shard) -> _Tokenised:
         texts = frame.select(pl.when(annotations.is_null()).then("text")).to_series()
         tokens = given.with_given_tokens(tokenize_texts(texts, language), annotations)
     tokens.types, lower = _with_lower_case(tokens.types)
-    is_word = tokens.types.str.contains(r"[\p{L}\p{N}]").to_numpy()
+    is_word = tokens.types.str.contains(WORD).to_numpy()
     words, frequency, documents = tally(lower.take(tokens.ids), np.diff(tokens.document_starts))
     marks = np.flatnonzero((~is_word).take(tokens.ids))
     document_words = np.diff(tokens.document_starts - np.searchsorted(marks, tokens.document_starts))

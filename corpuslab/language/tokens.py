@@ -13,6 +13,8 @@ from corpuslab.store.tokens import TokenArrays, arrow, encode, spans
 
 # Raise it when tokens or sentences change: stored indexes are then built again.
 VERSION = 1
+# A token is a word if it has a letter or a digit.
+WORD = r"[\p{L}\p{N}]"
 # The most words that a pair of single quotation marks is taken to enclose.
 QUOTATION_WORDS = 30
 
@@ -32,6 +34,11 @@ def sentences(text: str, language: str = "it") -> list[list[str]]:
     tokens = tokenize_texts(one_text(text), language)
     words, starts = tokens.types.gather(tokens.ids).to_list(), tokens.sentence_starts.tolist()
     return [words[start:end] for start, end in zip(starts, [*starts[1:], len(words)], strict=False)]
+
+
+def fold_case(tokens: pl.Series) -> pl.Series:
+    """Tokens as word lists show them: in lower case, with one kind of apostrophe and accents composed."""
+    return tokens.str.to_lowercase().str.normalize("NFC").str.replace_many(["’", "\u00ad"], ["'", ""])
 
 
 def one_text(text: str) -> pl.Series:

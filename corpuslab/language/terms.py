@@ -1,0 +1,151 @@
+"""Index terms: tokens with their case, accents, acronyms and dates made uniform, and stemmed if asked."""
+
+import datetime as dt
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import accumulate
+
+import numpy as np
+import polars as pl
+
+from corpuslab.errors import CorpusError
+from corpuslab.language.chunks import APOSTROPHES
+from corpuslab.language.dates import find_dates
+from corpuslab.language.resources import settings, word_list
+from corpuslab.language.tokens import WORD, fold_case, one_text, tokenize_texts
+from corpuslab.store.folder import language_code
+
+# Raise it when a term or a stem changes: the stored ones are then made again.
+VERSION = 1
+# Snowball's names for the languages that have no data folder.
+SNOWBALL = {
+    "ar": "arabic", "da": "danish", "de": "german", "es": "spanish", "fi": "finnish", "fr": "french",
+    "hu": "hungarian", "nl": "dutch", "no": "norwegian", "pt": "portuguese", "ro": "romanian", "sv": "swedish",
+}  # fmt: skip
+# How many tokens a written date may have on either side of its month.
+DATE_REACH = 4
+
+StopWords = bool | Iterable[str] | None
+
+
+def terms(text: str, language: str = "it", stem: bool = False, *, stop_words: StopWords = True) -> list[str]:
+    """The index terms of a text. `stop_words` is True for the language's list, False for none, or a list.
+
+    >>> terms("La SOCIETA' è nata negli U.S.A. il 12 marzo 1991.", "it")
+    ['societa', 'nata', 'usa', '1991-03-12']
+    """
+    tokens = tokenize_texts(one_text(text), language)
+    forms = normal_forms(tokens.types, language, stem=stem)
+    kept = np.where(is_stop_word(tokens.types, language, stop_words), "", forms.to_numpy())
+    found = kept[tokens.ids].tolist()
+    for start, end, date in written_dates(
+        tokens.types, tokens.ids, date_parts(tokens.types, language), language
+    ):
+        found[start:end] = [date.isoformat(), *[""] * (end - start - 1)]
+    return [term for term in found if term]
+
+
+def normal_forms(types: pl.Series, language: str, *, stem: bool = False) -> pl.Series:
+    """Each token's term, or its stem. Punctuation gives the empty string."""
+    words = _spelled(types, language).str.replace_all(r"^'|'$", "")
+    if possessive := settings(language, "words").get("possessive"):
+        words = words.str.strip_suffix(possessive)
+    is_acronym = words.str.contains(r"^(?:\p{L}+\.)+$|^(?:\p{L}\.)+\p{L}$|^\p{L}\.\p{L}{2,3}$") & (
+        words.str.ends_with(".") | types.str.contains(r"^\p{Lu}") | words.str.contains(r"^(?:\p{L}\.){2}")
+    )
+    words = words.str.replace_all(".", "", literal=True).zip_with(is_acronym, words)
+    letters = settings(language, "words").get("letters", "")
+    forms = words
+    if stem:
+        seen = _without_accents(words, letters + settings(language, "words").get("stemmed_letters", ""))
+        forms = _changed(seen, ~is_acronym & seen.str.contains(r"^\p{L}[\p{L}'-]{0,60}$"), _stemmer(language))
+    keeps_accent = words.is_in(word_list(language, "words", "accented_words"))
+    forms = words.zip_with(keeps_accent, _without_accents(forms, letters))
+    may_be_date = forms.str.contains(r"^[0-9]{1,4}[-/.]\w{1,15}[-/.][0-9]{1,4}$")
+    forms = _changed(forms, may_be_date, lambda token: _as_date(token, language))
+    return forms.zip_with(types.str.contains(WORD), pl.Series([""]))
+
+
+def is_stop_word(types: pl.Series, language: str, stop_words: StopWords) -> np.ndarray:
+    if isinstance(stop_words, str) or not isinstance(stop_words, bool | Iterable | None):
+        raise CorpusError(f"stop_words must be True, False or a list of words, not {stop_words!r}.")
+    listed = word_list(language, "words", "stop_words") if stop_words is True else stop_words
+    words = pl.Series([] if listed is False or listed is None else list(map(str, listed)), dtype=pl.String)
+    if words.is_empty():
+        return np.zeros(len(types), bool)
+    return _spelled(types, language).is_in(_spelled(words, language).implode()).to_numpy()
+
+
+def _spelled(types: pl.Series, language: str) -> pl.Series:
+    """In lower case, with ligatures opened and, where it is the habit, `a'` read as `à`."""
+    words = fold_case(types.str.replace_all(f"[{APOSTROPHES}ʼ]", "'").str.normalize("NFKC"))
+    return accents_restored(words) if word_list(language, "words", "apostrophe_accents") else words
+
+
+def accents_restored(words: pl.Series) -> pl.Series:
+    """`società` for `societa'`, and `perché` for `perche'` or `perchè`."""
+    words = words.str.replace_many(["a'", "e'", "i'", "o'", "u'"], list("àèìòù")).zip_with(
+        words.str.contains(r"^[^']*[aeiou]'$") & (words != "po'"), words
+    )
+    return words.str.replace(r"(ch|^n|^s)è$", "${1}é")
+
+
+def _without_accents(words: pl.Series, letters: str) -> pl.Series:
+    # The language's own letters wait among the private-use characters while the accents are taken off.
+    own, hidden = list(letters), [chr(0xF0000 + place) for place in range(len(letters))]
+    bare = words.str.replace_many(own, hidden).str.normalize("NFD").str.replace_all("[\u0300-\u036f]", "")
+    return bare.str.normalize("NFC").str.replace_many(hidden, own)
+
+
+def _changed(words: pl.Series, chosen: pl.Series, change: Callable[[str], str]) -> pl.Series:
+    distinct = words.filter(chosen).unique()
+    changed = pl.Series([change(word) for word in distinct], dtype=pl.String)
+    return words.replace(distinct, changed).zip_with(chosen, words) if len(distinct) else words
+
+
+def _as_date(token: str, language: str) -> str:
+    dates = (date for start, end, date in find_dates(token, language) if end - start == len(token))
+    return str(next(dates, token))
+
+
+@cache
+def _stemmer(language: str) -> Callable[[str], str]:
+    name = settings(language, "words").get("stemmer") or SNOWBALL.get(language_code(language))
+    if name is None:
+        raise CorpusError(f"There is no stemmer for the language {language!r}. Count words or terms instead.")
+    if name == "dictionary":
+        import simplemma
+
+        return lambda word: simplemma.lemmatize(word, language_code(language)).lower()
+    from nltk.stem.snowball import SnowballStemmer
+
+    return SnowballStemmer(name).stem
+
+
+def date_parts(types: pl.Series, language: str) -> tuple[np.ndarray, np.ndarray]:
+    """For each type, whether it names a month and whether it could be a year."""
+    months = "|".join(
+        name for names in settings(language, "dates").get("months", []) for name in names.split()
+    )
+    is_month = types.str.contains(rf"(?i)^(?:{months})\.?$" if months else "$.")
+    return is_month.to_numpy(), types.str.contains(r"^(?:[12][0-9]{3}|['’][0-9]{2})$").to_numpy()
+
+
+def written_dates(
+    types: pl.Series, ids: np.ndarray, parts: tuple[np.ndarray, np.ndarray], language: str
+) -> Iterator[tuple[int, int, dt.date]]:
+    """First token, end and value of each date that names its month, as `12 marzo 1991` does."""
+    is_month, is_year = parts
+    months = np.flatnonzero(is_month[ids])
+    around = months[:, None] + np.arange(-DATE_REACH, DATE_REACH + 1)
+    nearby = ids[around.clip(0, len(ids) - 1)]
+    dated = is_year[nearby[:, DATE_REACH:]].any(axis=1)
+    windows = (
+        types.gather(nearby[dated].ravel()).reshape((-1, around.shape[1])).to_list() if dated.any() else []
+    )
+    for places, window in zip(around[dated].tolist(), windows, strict=True):
+        words = [word if 0 <= place < len(ids) else "|" for place, word in zip(places, window, strict=True)]
+        offsets = [0, *accumulate(len(word) + 1 for word in words)]
+        for start, end, date in find_dates(" ".join(words), language):
+            if start <= offsets[DATE_REACH] < end and start in offsets and end + 1 in offsets:
+                yield places[0] + offsets.index(start), places[0] + offsets.index(end + 1), date

@@ -1,0 +1,244 @@
+"""Figures for word lists and the laws of a corpus. Each law takes one result, or a dict of named ones."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+
+from corpuslab.analyse.fits import log_spaced
+from corpuslab.analyse.laws import Fit
+from corpuslab.errors import CorpusError
+from corpuslab.show.style import (
+    COLOURS,
+    GREY,
+    NUMBERS,
+    count_axis,
+    mark_generated,
+    new_axes,
+    say_instead,
+    styled,
+)
+
+Fits = Fit | Mapping[Any, Fit] | Sequence[Fit]
+# Enough points for a smooth curve, and few enough for a small SVG.
+POINTS = 600
+
+
+def _each(results: Fits, law: str, figure: str, ax: Axes) -> Iterator[tuple[str, Fit, str]]:
+    """Each result with the start of its label, and its colour."""
+    if isinstance(results, Mapping):
+        named = {f"{name}: ": fit for name, fit in results.items()}
+    elif isinstance(results, list | tuple):
+        named = {f"Corpus {number}: ": fit for number, fit in enumerate(results, 1)}
+    else:
+        named = {"": results}
+    if not named or not all(isinstance(fit, Fit) and figure in fit.values for fit in named.values()):
+        raise CorpusError(f"This draws the result of cl.{law}(corpus), or a dict of such results.")
+    mark_generated(ax, *(fit.table for fit in named.values()))
+    for (name, fit), colour in zip(named.items(), cycle(COLOURS)):
+        yield name, fit, colour
+
+
+def _stated(fit: Fit, figure: str) -> str:
+    interval = fit.interval(figure)
+    digits = 3 if interval and interval[1] - interval[0] < 0.03 else 2
+    bounds = f" ({interval[0]:.{digits}f}–{interval[1]:.{digits}f})" if interval else ""
+    return f"{fit[figure]:.{digits}f}{bounds}"
+
+
+def _log_axes(ax: Axes, title: str, x: str, y: str) -> None:
+    ax.set(xscale="log", yscale="log", title=title, xlabel=x, ylabel=y)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(NUMBERS)
+        axis.set_minor_formatter(NullFormatter())
+
+
+def _legend(ax: Axes, place: str) -> None:
+    # Handles are passed, since matplotlib would hide a corpus whose name begins with "_".
+    lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
+    ax.legend(lines, [str(line.get_label()) for line in lines], loc=place, markerscale=2)  # type: ignore[call-overload]
+
+
+def _thinned(table: pd.DataFrame) -> pd.DataFrame:
+    return table.iloc[log_spaced(1, len(table), POINTS) - 1]
+
+
+def _short(item: str, length: int = 28) -> str:
+    return item if len(item) <= length else f"{item[: length - 1]}…"
+
+
+def _name_some_words(ax: Axes, table: pd.DataFrame) -> None:
+    for rank in log_spaced(1, max(1, len(table) // 8), 6):
+        word = table.iloc[rank - 1]
+        point = word["rank"], word["frequency"]
+        ax.annotate(
+            _short(word["item"], 16), point, (4, 5), textcoords="offset points", style="italic", color="#444"
+        )
+
+
+@styled
+def zipf(results: Fits, ax: Axes | None = None) -> Axes:
+    """Frequency against rank, with the Zipf–Mandelbrot curve over the ranks that it was fitted to."""
+    ax = new_axes(ax)
+    for name, fit, colour in _each(results, "zipf", "slope", ax):
+        shown = _thinned(fit.table)
+        fitted = shown[shown["rank"] <= fit.ranks]
+        label = f"slope {_stated(fit, 'slope')}, shift {fit.shift:.1f}"
+        ax.plot(
+            shown["rank"],
+            shown["frequency"],
+            ".",
+            ms=3,
+            color=colour,
+            label=name + label if name else "Observed",
+        )
+        style = {"color": colour} if name else {"color": COLOURS[1], "label": f"Zipf–Mandelbrot: {label}"}
+        ax.plot(fitted["rank"], fitted["fitted"], "--", lw=1.1, **style)  # type: ignore[arg-type]
+        if not name:
+            _name_some_words(ax, fit.table)
+    _log_axes(ax, "Zipf's law: frequency falls with rank", "Rank", "Frequency")
+    ax.margins(y=0.08)
+    _legend(ax, "lower left")
+    return ax
+
+
+@styled
+def spectrum(results: Fits, ax: Axes | None = None) -> Axes:
+    """The share of types that reach each frequency, with the power law from `xmin` on. Takes `cl.zipf`'s result."""
+    ax = new_axes(ax)
+    for name, fit, colour in _each(results, "zipf", "alpha", ax):
+        assert fit.spectrum is not None
+        shown, fitted = fit.spectrum, fit.spectrum[fit.spectrum["frequency"] >= fit.xmin]
+        label = f"α {_stated(fit, 'alpha')} from frequency {fit.xmin:,}"
+        ax.plot(
+            shown["frequency"],
+            shown["share"],
+            ".",
+            ms=3,
+            color=colour,
+            label=name + label if name else "Observed",
+        )
+        style = {"color": colour} if name else {"color": COLOURS[1], "label": f"Power law: {label}"}
+        ax.plot(fitted["frequency"], fitted["fitted"], "--", lw=1.1, **style)  # type: ignore[arg-type]
+    _log_axes(ax, "The frequency spectrum", "Frequency", "Types with this frequency or more")
+    ax.yaxis.set_major_formatter(
+        FuncFormatter(lambda share, _: f"{np.format_float_positional(round(100 * share, 9), trim='-')}%")
+    )
+    _legend(ax, "lower left")
+    return ax
+
+
+@styled
+def heaps(results: Fits, ax: Axes | None = None) -> Axes:
+    """The vocabulary against the size of the text, with Heaps' curve and the forecast."""
+    ax = new_axes(ax)
+    for name, fit, colour in _each(results, "heaps", "beta", ax):
+        shown = fit.table[fit.table["words"] >= fit.words / 1000]
+        fitted = shown[shown["words"] >= fit.words / 100]
+        label = f"β {_stated(fit, 'beta')}"
+        ax.plot(shown["words"], shown["types"], color=colour, label=name + label if name else "Observed")
+        style = (
+            {"color": colour}
+            if name
+            else {"color": COLOURS[1], "label": f"Heaps' law: {label}, k {fit.k:.1f}"}
+        )
+        ax.plot(fitted["words"], fitted["fitted"], "--", lw=1.1, **style)  # type: ignore[arg-type]
+        ahead = [fit.words, fit.forecast_words]
+        told = {} if name else {"label": f"Forecast: {fit.forecast:,} types in {fit.forecast_words:,} words"}
+        ax.plot(ahead, [fit.types, fit.forecast], ":", color=colour, **told)  # type: ignore[arg-type]
+        if interval := fit.interval("forecast"):
+            ax.fill_between(
+                ahead, [fit.types, interval[0]], [fit.types, interval[1]], color=colour, alpha=0.15, lw=0
+            )
+    _log_axes(ax, "Heaps' law: the vocabulary grows ever more slowly", "Words read", "Types met")
+    _legend(ax, "upper left")
+    return ax
+
+
+@styled
+def luhn(results: Fits, ax: Axes | None = None) -> Axes:
+    """The rank curve with Luhn's cut-offs and, for one corpus, how well the words tell documents apart."""
+    ax = new_axes(ax)
+    for name, fit, colour in _each(results, "luhn", "upper", ax):
+        shown = _thinned(fit.table)
+        label = f"{fit.significant:,} types occur {fit.lower:,} to {fit.upper:,} times"
+        ax.plot(shown["rank"], shown["frequency"], color=colour, label=name + label)
+        first, last = fit.common + 0.5, fit.common + fit.significant + 0.5
+        ax.axvspan(max(first, 1), max(last, 1), color=colour, alpha=0.08, lw=0)
+        ax.vlines([max(first, 1), last], 0, 1, colour, ":", transform=ax.get_xaxis_transform(), lw=1)
+    _log_axes(ax, "Luhn's cut-offs: the words in between carry the content", "Rank", "Frequency")
+    if isinstance(results, Fit):
+        _draw_resolving_power(ax, results)
+    _legend(ax, "upper left")
+    ax.set_ylim(top=ax.get_ylim()[1] * 4)
+    return ax
+
+
+def _draw_resolving_power(ax: Axes, fit: Fit) -> None:
+    curve = fit.table.attrs["curve"]
+    if not any(curve["resolving_power"]):  # one document: there is nothing to tell apart
+        return
+    right = ax.twinx()
+    right.plot(curve["rank"], curve["resolving_power"], color=COLOURS[1])
+    right.set_ylabel("Mean resolving power (bits)", color=COLOURS[1])
+    right.tick_params(axis="y", colors=COLOURS[1])
+    right.set_ylim(top=right.get_ylim()[1] * 1.15)
+    right.grid(False)
+
+
+@styled
+def frequencies(table: pd.DataFrame, ax: Axes | None = None, *, top: int = 25) -> Axes:
+    """The head of a frequency list, as bars."""
+    if not isinstance(table, pd.DataFrame) or not {"item", "frequency"} <= set(table.columns):
+        raise CorpusError("This draws the result of cl.frequencies(corpus).")
+    shown = table.head(top)
+    ax = new_axes(ax, figsize=(6.8, 1.2 + 0.18 * max(len(shown), 6)))
+    mark_generated(ax, table)
+    if shown.empty:
+        return say_instead(ax, "There is nothing to count.")
+    bars = ax.barh(range(len(shown)), shown["frequency"], height=0.72)
+    ax.bar_label(bars, [f"{count:,}" for count in shown["frequency"]], padding=3, fontsize=7.5, color=GREY)
+    ax.set_yticks(range(len(shown)), [_short(str(item), 44) for item in shown["item"]])
+    unit, n = table.attrs.get("unit", "item"), table.attrs.get("n", 1)
+    kind = {"upos": "UD tag", "xpos": "fine tag", "cpos": "coarse tag", "feats": "feature set"}.get(
+        unit, unit
+    )
+    ax.set(title=f"The most frequent {kind}{f' {n}-gram' if n > 1 else ''}s", xlabel="Frequency")
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.margins(x=0.1)
+    ax.grid(axis="y", visible=False)
+    count_axis(ax.xaxis)
+    return ax
+
+
+@styled
+def tag_shares(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Each tag's share of the tokens, beside PAWaC's if the table has it. Takes `cl.tag_counts`'s result."""
+    if not isinstance(table, pd.DataFrame) or not {"tag", "share"} <= set(table.columns):
+        raise CorpusError("This draws the result of cl.tag_counts(corpus).")
+    ax = new_axes(ax)
+    mark_generated(ax, table)
+    series = {"This corpus": ("share", COLOURS[0]), "PAWaC": ("pawac_share", GREY)}
+    series = {label: style for label, style in series.items() if style[0] in table}
+    width = 0.8 / len(series)
+    for number, (label, (column, colour)) in enumerate(series.items()):
+        ax.bar(
+            np.arange(len(table)) + width * (number + 0.5) - 0.4,
+            table[column],
+            width,
+            color=colour,
+            label=label,
+        )
+    is_crowded = len(table) * max(map(len, table["tag"]), default=0) > 60
+    ax.set_xticks(range(len(table)), table["tag"], rotation=90 if is_crowded else 0)
+    ax.set(title="Parts of speech", ylabel="Share of the tokens")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.grid(axis="x", visible=False)
+    ax.margins(x=0.01)
+    if len(series) > 1:
+        ax.legend()
+    return ax
