@@ -4,13 +4,14 @@ from .analyse.laws import luhn as luhn
 from .analyse.laws import stop_words as stop_words
 from .analyse.laws import zipf as zipf
 from .collect.download import download as download
+from .collect.hits import hits as hits
+from .collect.hits import search_yield as search_yield
+from .collect.hits import searches as searches
 from .collect.places import places as places
 from .collect.queries import queries as queries
 from .collect.queries import random_tuples as random_tuples
-from .collect.search import hits as hits
 from .collect.search import search as search
 from .collect.search import search_plan as search_plan
-from .collect.search import searches as searches
 from .collect.urls import clean_urls as clean_urls
 from .corpus import Corpus as Corpus
 from .errors import CorpusError as CorpusError
