@@ -55,7 +55,8 @@ class Engine:
         return urls
 
     def _has_type(self, url: str, ending: str) -> bool:
-        return ending in url.rpartition("/")[2].split(".")[1:] or self.pages[url].type.endswith(f"/{ending}")
+        endings = url.rpartition("/")[2].replace(".p7m", ".pdf.p7m").split(".")[1:]  # a signed PDF is a PDF
+        return ending in endings or self.pages[url].type.endswith(f"/{ending}")
 
 
 def _on_site(url: str, site: str) -> bool:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Files = str | os.PathLike[str] | None
 ROBOTS = Page(b"User-agent: *\nDisallow: /riservato/\n", "text/plain")
-OUTSIDE = Page(b"The practice web has only http:// addresses that end in .example", "text/plain", 403)
+OUTSIDE = Page(b"The practice web has only http:// addresses that end in .example", "text/plain", 502)
 LONGEST_LINE = 65536
 
 

@@ -61,10 +61,11 @@ CREATE TABLE searches (
     number INTEGER PRIMARY KEY,
     engine TEXT NOT NULL,
     query TEXT NOT NULL,
-    options TEXT NOT NULL,  -- JSON
+    options TEXT NOT NULL,  -- JSON: the endpoint, language, file type and the engine's own
     cursor TEXT,  -- where the next page starts
     requests INTEGER NOT NULL DEFAULT 0,
     finished INTEGER NOT NULL DEFAULT 0,
+    failure TEXT,  -- why its last request failed
     UNIQUE (engine, query, options)
 );
 
@@ -73,6 +74,7 @@ CREATE TABLE results (
     rank INTEGER,
     found TEXT NOT NULL,  -- as the engine wrote it
     url TEXT NOT NULL,  -- cleaned: the ledger's `input`
+    stray TEXT,  -- why the hit is not what the query asked for
     PRIMARY KEY (search, rank)
 ) WITHOUT ROWID;
 CREATE INDEX results_by_url ON results (url);
@@ -90,4 +92,4 @@ CREATE TABLE strategies (
 CREATE VIEW hits AS
 SELECT strategy, query, rank, found, url, place, term, engine, search
 FROM strategies JOIN results USING (search) JOIN searches ON searches.number = search
-WHERE rank <= depth;
+WHERE rank <= depth AND stray IS NULL;
