@@ -164,6 +164,18 @@ def test_other_dates_are_not_taken(under):
     assert article(under).date is None
 
 
+def test_a_date_line_above_the_headline_counts_but_not_the_sites_clock():
+    rest = f"<div><h1>{TITLE}</h1>{BODY}</div>"
+    line = '<div><div><a href="/d">13:32, 3 апреля 2024</a> <a href="/r">Россия</a></div><p>Поделиться</div>'
+    assert read_html(page(f"<div>{line}{rest}</div>"), "ru").date == dt.date(2024, 4, 3)
+    assert read_html(f"<div><div id=header>9 maggio 2024</div>{rest}</div>".encode(), "it").date is None
+
+
+def test_a_text_in_nested_sections_is_whole():
+    part = "".join(f"<div class=level{n}><h3>Art. {n}</h3>{BODY * n}" for n in (1, 2, 6)) + "</div>" * 3
+    assert article(body=part * 2).text.count(TEXT[0]) == 18
+
+
 def test_the_address_dates_a_page_that_does_not_say():
     assert article(url="https://a.example/2019/10/03/bilancio/").date == dt.date(2019, 10, 3)
     assert article(url="https://a.example/news/20191003").date is None
@@ -305,24 +317,9 @@ def test_deep_and_huge_pages():
     assert len(read_html(unclosed.encode(), "it").text.split("\n")) == 8000
 
 
-PIECES = [
-    *(
-        f"<{tag}>"
-        for tag in ["p", "div", "/div", "h1", "/h1", "a href=x", "/a", "td", "table", "br", "pre", "li"]
-    ),
-    *[
-        "<aside>",
-        "<article>",
-        "<div hidden>",
-        "<time datetime>",
-        "<title>",
-        "</title>",
-        "<b class=author>",
-        "|",
-        " ",
-    ],
-    *["<meta name=author content>", "<input type=password>", "\xad", "\0", "4 marzo 2017", TITLE, TEXT[0]],
-]
+TAGS = "p,div,/div,h1,/h1,a href=x,/a,td,table,br,pre,li,aside,article,div hidden,time datetime,title,/title"
+TAGS += ",b class=author,meta name=author content,input type=password"
+PIECES = [*(f"<{tag}>" for tag in TAGS.split(",")), "|", " ", "\xad", "\0", "4 marzo 2017", TITLE, TEXT[0]]
 json_values = st.recursive(
     st.sampled_from([None, 1, "", " | ", "\ud83d", "Article", "BreadcrumbList"]),
     lambda inner: (

@@ -18,6 +18,8 @@ IN_BODY, ABOVE_HEADLINE, IN_DETAIL, IN_FOREIGN = 2.0, 0.3, 0.3, 0.1
 HALF_DISTANCE = 3000
 # With this much prose, a box is believed to be the text although its name says otherwise.
 CONVINCING = 800
+# How many larger boxes are tried for more of the text.
+MAX_WIDENINGS = 5
 
 _LISTS = frozenset(["ul", "ol", "dl", "table", "tr", "blockquote", "p"])
 
@@ -38,7 +40,7 @@ def prose_of(block: Block) -> float:
 def style_of(box: Box) -> Style:
     """Paragraphs of one article are set alike: the same tag and first class, in the same kind of parent."""
     parent = box.parent or box
-    return box.tag, *box.names.split()[:1], parent.tag, *parent.names.split()[:1]
+    return box.tag, box.names.partition(" ")[0], parent.tag, parent.names.partition(" ")[0]
 
 
 def usual_style(box: Box, layout: Layout, prose: list[float]) -> Style:
@@ -90,24 +92,34 @@ def _is_surely_foreign(core: Box, foreign: set[Box]) -> bool:
 
 
 def widened(core: Box, layout: Layout, prose: list[float], headline: int | None, foreign: set[Box]) -> Box:
-    """The core, or the ancestor that joins it to the rest of a text cut up by pictures or advertisements."""
+    """The core, or the ancestor that joins it to the rest of a text cut up by pictures or into sections."""
     style = usual_style(core, layout, prose)
     blocks = layout.blocks
-    body, inner, steps = core, core, 0
-    while (outer := inner.parent) and steps < 4 and not (inner.tag == "article" and inner.holds(headline)):
+    body, inner, tries = core, core, 0
+    while (
+        (outer := inner.parent)
+        and tries < MAX_WIDENINGS
+        and not (inner.tag == "article" and inner.holds(headline))
+    ):
         around = [*range(outer.start, inner.start), *range(inner.end, outer.end)]
-        steps += bool(around)
-        around = [n for n in around if prose[n] > 30 and (core in foreign or blocks[n].box not in foreign)]
-        alike = sum(prose[n] for n in around if style_of(blocks[n].box) == style)
-        if not outer.holds(headline) and (outer.role == Role.BODY or core.role != Role.BODY):
-            # Below the headline, plain paragraphs right beside the text belong to it in any style.
-            alike = max(
-                alike,
-                sum(prose[n] for n in around if blocks[n].box.tag == "p" and blocks[n].box.parent is outer),
-            )
-        if outer.role == Role.BODY and not outer.holds(headline) and core.role != Role.BODY:
-            alike = sum(prose[n] for n in around if blocks[n].box.role < Role.DETAIL)
+        tries += bool(around)
+        around = [n for n in around if core in foreign or blocks[n].box not in foreign]
+        is_plain = sum(blocks[n].linked for n in around) < 0.15 * sum(len(blocks[n].text) for n in around)
+        around = [n for n in around if prose[n] > PROSE_LENGTH / 2]
+        # Below the headline and outside a box named as the text, looser likenesses count too.
+        is_open = not outer.holds(headline) and core.role != Role.BODY
+        alike = sum(prose[n] for n in around if _is_alike(blocks[n].box, style, outer, is_open))
+        if is_plain and core.role != Role.BODY:
+            sections = sum(prose[n] for n in around if style_of(blocks[n].box)[:2] == style[:2])
+            alike = max(alike, sections if sections > CONVINCING else 0)
         if alike > PROSE_LENGTH and alike > 0.4 * sum(prose[n] for n in around):
             body = outer
         inner = outer
     return body
+
+
+def _is_alike(box: Box, style: Style, outer: Box, is_open: bool) -> bool:
+    is_beside = box.tag == "p" and box.parent is outer
+    return style_of(box) == style or (
+        is_open and box.role < Role.DETAIL and (is_beside or outer.role == Role.BODY)
+    )

@@ -11,7 +11,6 @@ from selectolax.lexbor import LexborHTMLParser
 
 from corpuslab.formats.html.layout import clean
 
-
 # No page has more real values than this for one name.
 MAX_VALUES = 100
 

@@ -1,5 +1,6 @@
 """A page with its article located, from which the metadata is read."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,9 @@ from corpuslab.formats.html.roles import Role
 ABOVE, BELOW = 4, 8
 # Only so many matches of a selector are looked at; the article's own come early.
 MAX_MATCHES = 300
+
+# Where a site shows the day on which the page was fetched.
+_MASTHEAD = re.compile(r"today|current-?_?date|masthead|top-?bar|site-header|(?:^| )header(?: |$)", re.I)
 
 
 @dataclass
@@ -35,7 +39,12 @@ class Page:
             [box for box in self.layout.boxes if all(map(box.holds, ends))] if ends else self.layout.boxes[:1]
         )
         around = [box for box in around if box.end - box.start > 1] or around
-        return next((box for box in reversed(around) if box.tag in ("article", "main")), around[-1])
+        frame = next((box for box in reversed(around) if box.tag in ("article", "main")), around[-1])
+        outer = frame.parent
+        if frame.tag in ("article", "main") or not outer or not outer.parent:
+            return frame
+        # A line with the date and the section often sits just outside.
+        return outer if frame.start - outer.start <= ABOVE and outer.end - frame.end <= BELOW else frame
 
     @cached_property
     def vicinity(self) -> list[int]:
@@ -72,7 +81,7 @@ class Page:
                 return False
             if box.tag == "footer" or "footer" in box.names:
                 return self.frame.tag != "article"
-            if box.tag == "header" and self.frame.tag != "article":
+            if (box.tag == "header" or _MASTHEAD.search(box.names)) and self.frame.tag != "article":
                 return True
             if box.tag in ("figure", "figcaption") or "caption" in box.names:
                 return True

@@ -56,7 +56,7 @@ _STATE = re.compile(
 _COLUMNS = re.compile(r"^\S*(?:sidebar|rail)\S*__")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _UNSEEN = re.compile(
-    r"tooltip-?(?:text|content)|sr-only|visually-?hidden|screen-reader-text|element-invisible"
+    r"headerlink|tooltip-?(?:text|content)|sr-only|visually-?hidden|screen-reader-text|element-invisible"
 )
 _SHOWN_AT_SOME_WIDTH = re.compile(r":(?:block|flex|grid|inline)|visible-|\bd-\w\w-")
 

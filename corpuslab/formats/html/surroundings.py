@@ -2,8 +2,10 @@
 
 from itertools import takewhile
 
+from corpuslab.formats.html.body import prose_of
 from corpuslab.formats.html.layout import HEADINGS, Box, Layout
 from corpuslab.formats.html.roles import TAG_ROLES, Role
+from corpuslab.formats.html.wording import is_imprint
 
 # A teaser is a linked headline with a few lines about it.
 TEASER_BLOCKS, TEASER_LENGTH, LINKED_HEADLINE = 6, 450, 20
@@ -13,7 +15,7 @@ def foreign_boxes(layout: Layout, headline: int | None) -> set[Box]:
     """Menus, sidebars, comments and other stories. What holds the headline is none, whatever its name."""
     articles = [box for box in layout.boxes if box.tag == "article" and box.holds(headline)]
     own = articles[-1] if articles else None
-    if own and sum(block.length for block in layout.blocks[own.start : own.end] if block.is_sentence) < 200:
+    if own and sum(map(prose_of, layout.blocks[own.start : own.end])) < 200:
         own = None  # the text is in another `article` than the headline
 
     def is_foreign(box: Box) -> bool:
@@ -50,6 +52,8 @@ def _is_teaser(box: Box, layout: Layout) -> bool:
         return False
     opening = takewhile(lambda block: block.is_link or not block.is_sentence, blocks)
     return any(
-        block.is_link and block.linked > LINKED_HEADLINE and (block.box.tag in HEADINGS or index == 0)
+        block.is_link
+        and block.linked > LINKED_HEADLINE
+        and (block.box.tag in HEADINGS or (index == 0 and not is_imprint(block)))
         for index, block in enumerate(opening)
     )

@@ -144,8 +144,16 @@ def _standfirst(
             continue
         roles = {box.role for box in (block.box, block.box.parent) if box and box.start > headline}
         is_described = any(block.text[:50] == text[:50] for text in descriptions)
-        if (is_described or max(roles, default=None) == Role.LEAD) and (
+        is_named = (is_described or max(roles, default=None) == Role.LEAD) and (
             block.is_sentence or block.length > 100
+        )
+        is_next = (
+            number == headline + 1
+            and block.box.tag == "p"
+            and block.box.parent is layout.blocks[headline].box.parent
+        )
+        if is_named or (
+            is_next and not (block.box.role or block.linked or block.marginal or is_imprint(block))
         ):
             # It may run to a few paragraphs.
             end = block.box.parent.end if block.box.parent and block.box.parent.role == Role.LEAD else 0

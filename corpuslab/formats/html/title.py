@@ -51,7 +51,7 @@ def _score(block: Block, wordings: set[frozenset[str]], titles: list[str]) -> fl
         is_name = len(words) < 3 and bool(wordings) and not (box.parent and box.parent.tag == "article")
         if agreement < 0.5 and (is_logo or is_name):
             return 0
-        return agreement + 0.5
+        return 0.5 + (agreement if agreement > 0.25 else 0)
     return agreement + 0.1 * (box.tag in HEADINGS) - 0.2 * is_link if agreement >= 0.6 else 0
 
 
