@@ -5,6 +5,10 @@ from .analyse.laws import heaps as heaps
 from .analyse.laws import luhn as luhn
 from .analyse.laws import stop_words as stop_words
 from .analyse.laws import zipf as zipf
+from .analyse.titles import similarity_distribution as similarity_distribution
+from .analyse.titles import title_examples as title_examples
+from .analyse.titles import title_runs as title_runs
+from .analyse.titles import title_similarity as title_similarity
 from .collect.download import download as download
 from .collect.hits import hits as hits
 from .collect.hits import search_yield as search_yield
