@@ -3,3 +3,4 @@ from .laws import heaps as heaps
 from .laws import luhn as luhn
 from .laws import spectrum as spectrum
 from .laws import zipf as zipf
+from .timeline import counts_over_time as counts_over_time
