@@ -1,4 +1,4 @@
-"""The title and the date that an act states for itself. The wording is in `language/data/<code>/acts.toml`."""
+"""The title and date that an act states for itself. The wording is in `language/data/<code>/acts.toml`."""
 
 import datetime as dt
 import re
@@ -43,7 +43,7 @@ def _subject(lines: list[str], language: str) -> tuple[str | None, range]:
     is_act = False
     for number, line in enumerate(lines):
         found = label.search(line, 0, 80)
-        if found and _is_label(line, found):
+        if found and _is_label(line, found, lines[number - 1] if number else "", language):
             title, stop = _whole_subject(line[found.end() :].strip(), lines, number + 1, language)
             return title, range(number + bool(found.start()), stop)
         if is_act and number < 15 and unlabelled.match(line):
@@ -53,10 +53,12 @@ def _subject(lines: list[str], language: str) -> tuple[str | None, range]:
     return None, range(0)
 
 
-def _is_label(line: str, found: re.Match[str]) -> bool:
-    """A label opens its line, or follows a number or a date in the next box of a form."""
+def _is_label(line: str, found: re.Match[str], above: str, language: str) -> bool:
+    """A label opens its line, or follows a date in the next box of a form. It is no article's heading."""
     before = line[: found.start()]
-    return not found[0].islower() and (not before or (before.endswith(" ") and before.rstrip()[-1].isdigit()))
+    if ":" not in found[0] and (found[0].islower() or pattern(language, "acts", "article").match(above)):
+        return False
+    return not before or (not found[0].islower() and before.endswith(" ") and before.rstrip()[-1].isdigit())
 
 
 def _whole_subject(title: str, lines: list[str], position: int, language: str) -> tuple[str | None, int]:
@@ -66,7 +68,9 @@ def _whole_subject(title: str, lines: list[str], position: int, language: str) -
             break
         title = f"{title} {line}".strip()
         position += 1
-    title = title.strip(" :-–_")
+    if opening := pattern(language, "acts", "opening").search(title):
+        title = title[: opening.start()] if month_number(opening["month"], language) else title
+    title = pattern(language, "acts", "beside_subject").sub("", title).strip(" :-–_")
     if len(title) > MAX_TITLE:
         title = title[:MAX_TITLE].rpartition(" ")[0]
     return title if sum(map(str.isalpha, title)) > 2 else None, position
@@ -119,8 +123,11 @@ def _opening_date(lines: list[str], language: str) -> dt.date | None:
             pass
     sitting, goes_on = pattern(language, "acts", "sitting"), pattern(language, "acts", "sitting_goes_on")
     for line in lines[:30]:
-        for start, end, date in _first_date(line[:60], language):
-            if sitting.match(line[:start]) and goes_on.match(line, end):
+        if (lead := sitting.search(line, 0, 150)) is None:
+            continue
+        rest = line[lead.end() : lead.end() + 60]
+        for start, end, date in _first_date(rest, language):
+            if start == 0 and goes_on.match(rest, end):
                 return date
     return None
 

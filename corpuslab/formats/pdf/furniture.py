@@ -30,7 +30,8 @@ def remove_furniture(pages: list[Page], language: str) -> list[str]:
             removed += [line.text for line in page.lines if line in gone]
         if gone:
             page.lines = [line for line in page.lines if line not in gone]
-        page.sideways = [line for line in page.sideways if not _is_stamp(line, page)]
+        if page.sideways:
+            _remove_stamps(page)
     return removed
 
 
@@ -61,13 +62,12 @@ def _running_lines(
     sightings: defaultdict[tuple[object, ...], list[_Sighting]] = defaultdict(list)
     for number, (page, sides) in enumerate(zip(pages, edges, strict=True)):
         for is_footer, side in enumerate(sides):
-            for line in side:
+            for position, line in enumerate(side):
                 sighting = number, page.height - line.bottom if is_footer else line.top, line
                 sightings[is_footer, line.text.replace(" ", "")].append(sighting)
-            for line in side[:4] if len(pages) > 1 else ():
-                sighting = number, page.height - line.bottom if is_footer else line.top, line
-                for key in _counting_keys(line.text, number, language):
-                    sightings[is_footer, *key].append(sighting)
+                if position < 3 or len(line.text) < 20:
+                    for counting in _counting_keys(line.text, number, language):
+                        sightings[is_footer, *counting].append(sighting)
     running: dict[Line, tuple[bool, bool]] = {}
     for (is_footer, *key), seen in sightings.items():
         if len(seen) < 2:
@@ -76,7 +76,13 @@ def _running_lines(
         is_usual = len(recurring) >= max(3, 0.4 * len(pages))
         for order, (number, _, line) in enumerate(recurring):
             depth = _depth(line, pages[number])
-            may_be_text = depth > 0.13 if is_footer else depth > RIM or number == 0
+            if depth > RIM and len(recurring) < min(3, len(pages)):
+                continue
+            may_be_text = (
+                depth > (0.13 if is_usual or len(pages) == 2 else RIM)
+                if is_footer
+                else depth > RIM or number == 0
+            )
             stays = order == 0 and len(key) == 1 and may_be_text
             running[line] = is_usual or running.get(line, (False,))[0], stays
     return running
@@ -199,13 +205,16 @@ def _is_below(upper: Line, lower: Line) -> bool:
     return 0 < lower.top - upper.top < 1.7 * (upper.bottom - upper.top)
 
 
-def _is_stamp(line: Line, page: Page) -> bool:
-    """Turned text in a side margin, clear of the body."""
+def _remove_stamps(page: Page) -> None:
+    """A stamp is turned text in a side margin. Unlike a row's label, it holds a number or a sentence."""
+    margin = {line for line in page.sideways if _is_in_margin(line, page)}
+    if any(len(line.text) > 25 or _NUMBER.search(line.text) for line in margin):
+        page.sideways = [line for line in page.sideways if line not in margin]
+
+
+def _is_in_margin(line: Line, page: Page) -> bool:
     middle = (line.left + line.right) / 2
-    if min(middle, page.width - middle) > page.width * 0.1 or line.right - line.left > page.width * 0.1:
+    depth = min(middle, page.width - middle) / (page.width or 1)
+    if depth > 0.12 or line.right - line.left > page.width * 0.1:
         return False
-    return (
-        all(other.left >= middle for other in page.lines)
-        or all(other.right <= middle for other in page.lines)
-        or min(middle, page.width - middle) < page.width * 0.06
-    )
+    return depth < 0.06 or not any(other.left < middle < other.right for other in page.lines[:100])

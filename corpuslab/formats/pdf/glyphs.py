@@ -90,14 +90,19 @@ _SPACED = re.compile(rf"(?<!\S){_LETTER}(?: (?:[A-ZА-Я]{{2}} (?={_LETTER} ))?{
 _VOWEL = re.compile("[aeiouyàèéìòùąęóаеёиоуыэюя]")
 
 
-def join_spaced_letters(text: str, box: Callable[[int], tuple[float, float, float, float]]) -> str:
-    """`I L  C O N S I G L I O` as two words: the gaps, which `box` measures, tell where a word ends."""
+def join_spaced_letters(
+    text: str, start: int, box: Callable[[int], tuple[float, float, float, float]]
+) -> str:
+    """`I L  C O N S I G L I O` as two words: the gaps, which `box` measures, tell where a word ends.
+
+    `start` is the index by which `box` knows the text's first character.
+    """
 
     def joined(run: re.Match[str]) -> str:
-        spaces = [run.start() + index for index, character in enumerate(run[0]) if character == " "]
+        spaces = [start + run.start() + index for index, character in enumerate(run[0]) if character == " "]
         gaps = [box(space + 1)[0] - box(space - 1)[2] for space in spaces]
         usual = statistics.median_low(gaps)
-        _, top, _, bottom = box(run.start())
+        _, top, _, bottom = box(start + run.start())
         if usual > bottom - top or not _spells_words(run[0].replace(" ", "")):
             return run[0]
         widest = usual + max(0.4 * usual, 0.1 * (bottom - top))

@@ -1,4 +1,4 @@
-"""Whether a hyphen at the end of a line splits a word (`ammini-strazione`) or joins two (`socio-sanitario`)."""
+"""Whether a line-end hyphen splits a word (`ammini-strazione`) or joins two (`socio-sanitario`)."""
 
 import re
 from functools import cached_property

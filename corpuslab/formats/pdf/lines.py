@@ -3,6 +3,7 @@
 import ctypes
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -16,6 +17,8 @@ from corpuslab.formats.pdf import glyphs
 BREAK = "\ufffe"
 
 Box = tuple[float, float, float, float]
+_SPACE_IN_LIGATURE = re.compile(r" (?<=[ft] )(?=[a-zà-ù])")
+_ACCENT_BEFORE_LETTER = re.compile(r"[aeiouAEIOU][\u0300\u0301](?=\w)")
 _WORD = re.compile(r"\S+")
 
 
@@ -64,6 +67,7 @@ class _Layer:
         left, top, right, bottom = self.edges
         width, height = right - left, top - bottom
         page = Page(height, width) if self.turns % 2 else Page(width, height)
+        self._mend_gaps()
         survey = glyphs.survey(self.text)
         position = 0
         # Both replacements keep every character at its index.
@@ -77,6 +81,26 @@ class _Layer:
         if survey.is_garbled:
             page.garbled = max(page.garbled, len(self.text) - sum(len(line.text) for line in page.lines))
         return page
+
+    def _mend_gaps(self) -> None:
+        """Two slips of PDFium's that only the places show. Each mend keeps the length of the text."""
+        text = self.text
+        mends: dict[int, str] = {}
+        for found in _SPACE_IN_LIGATURE.finditer(text):  # "tarif e"
+            space = found.start()
+            if raw.FPDFText_IsGenerated(self.text_page, space):
+                left, top, right, bottom = self.box(space - 1)
+                size = bottom - top
+                if right - left > 0.42 * size and left < self.box(space + 1)[0] < right + 0.05 * size:
+                    mends[space] = text[space - 1]
+        if "\u0300" in text or "\u0301" in text:
+            for found in _ACCENT_BEFORE_LETTER.finditer(text):  # "èla"
+                _, top, right, bottom = self.box(found.start())
+                if self.box(found.end())[0] - right > 0.12 * (bottom - top):
+                    mends[found.start()] = unicodedata.normalize("NFC", found[0])
+                    mends[found.start() + 1] = " "
+        if mends:
+            self.text = "".join(mends.get(index, character) for index, character in enumerate(text))
 
     def _add(self, page: Page, start: int, end: int, survey: glyphs.Survey) -> None:
         left, top, _, bottom = self.box(start)
@@ -95,7 +119,7 @@ class _Layer:
                 page.garbled += len(text) if is_upright else 0
                 continue
             if survey.has_spaced_letters and is_upright:
-                text = glyphs.join_spaced_letters(text, lambda index, first=first: self.box(first + index))  # type: ignore[misc]
+                text = glyphs.join_spaced_letters(text, first, self.box)
             (page.lines if is_upright else page.sideways).append(Line(text, *box))
 
     def _pieces(self, start: int, end: int) -> Iterator[tuple[int, int, Box, bool]]:

@@ -30,9 +30,8 @@ _TESSERACT_NAMES = {
 }
 # fmt: on
 _NO_ENGINE = (
-    "This document needs OCR, and the package tesserocr is missing. Install it with `pip install tesserocr` or, "
-    "on Windows, with `conda install -c simonflueckiger tesserocr` or a wheel from "
-    "https://github.com/simonflueckiger/tesserocr-windows_build/releases. Then run this again."
+    "This document needs OCR, and the package tesserocr is missing. Install it with `pip install tesserocr`; "
+    "on Windows, with `conda install -c simonflueckiger tesserocr`. Then run this again."
 )
 
 
@@ -53,8 +52,12 @@ def scale_for(width: float, height: float, dpi: float) -> float:
 
 
 def ocr_page(source: pdfium.PdfPage, language: str) -> Page:
+    from PIL import ImageFilter
+
     scale = scale_for(*source.get_size(), DPI)
     picture = source.render(scale=scale, grayscale=True, draw_annots=False).to_pil()
+    # The model knows soft edges better than the jagged ones of a black-and-white scan.
+    picture = picture.filter(ImageFilter.GaussianBlur(scale * 72 / DPI))
     words = _words(picture, scale, language)
     # Tesseract reads a page that lies on its side, but gives the places of its words unturned.
     is_turned = sum(word.height > word.width for word in words if len(word.text) > 3) > len(words) / 4
@@ -64,7 +67,10 @@ def ocr_page(source: pdfium.PdfPage, language: str) -> Page:
         if _confidence(again) > _confidence(words) - 10 * is_turned:
             picture, words = upright, again
     page = Page(picture.width / scale, picture.height / scale, is_ocr=True)
-    for _, group in groupby(words, key=lambda word: word.line):
+    if not any(word.confidence > 80 and len(word.text) > 3 and word.text.isalpha() for word in words):
+        return page  # a photograph or a drawing
+    # The rules of a table come out as bars.
+    for _, group in groupby((word for word in words if word.text.strip("|_")), key=lambda word: word.line):
         if _is_text(row := list(group)):
             line = _line(row, scale)
             is_sideways = len(line.text) > 8 and line.right - line.left < line.bottom - line.top

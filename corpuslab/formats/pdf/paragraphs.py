@@ -10,8 +10,12 @@ from corpuslab.language.resources import settings
 _BULLETS = frozenset("•·▪▫■□◦●○◼◻►▶➢➤✓✔☐☑☒⁃♦❖→*")
 _DASHES = frozenset("-–—−")
 _ITEM = re.compile(
-    r"\(?(?:\d{1,2}(?:\.\d{1,2}){0,3}(?:-?[a-z]{3,9})?[.)]|[^\W\d_][.)]|[ivxIVX]{2,4}[.)]|§ ?\d+\.)(?: |$|(?<=\))\w)"
+    r"""\(?(?: \d{1,2}(?:\.\d{1,2}){0,3}(?:-?[a-z]{3,9})?[.)] | [^\W\d_][.)] | [ivxIVX]{2,4}[.)] | §\ ?\d+\. )
+        (?:\ |$|(?<=\))\w)""",
+    re.VERBOSE,
 )
+_AMOUNT = re.compile(r"\d[,.]\d\d?(?: ?[%‰€])?$")
+_RULE = "_=*─═ "
 _CLOSERS = "\"”»’')] "
 # How many paragraphs (notes, a footer, a header) may stand between the halves of a sentence.
 MAX_INTERRUPTION = 8
@@ -49,7 +53,8 @@ def paragraphs(pages: list[Page], language: str) -> list[str]:
     found: list[_Paragraph] = []
     before: list[_Paragraph] = []
     for page in pages:
-        lines = _whole_rows(page.lines if page.is_ocr else in_reading_order(page.lines))
+        lines = [line for line in page.lines if line.text.strip(_RULE)]
+        lines = _whole_rows(lines if page.is_ocr else in_reading_order(lines))
         current = _Layout(page, lines, open_words).paragraphs() if lines else []
         if current:
             ending = current[-MAX_INTERRUPTION:]
@@ -134,11 +139,13 @@ class _Layout:
             return is_close and (
                 _is_full(last, line, max(paragraph.right, line.right), 2) or self._is_unfinished(last)
             )
-        if not is_near or self._is_item(paragraph, line) or _is_row(last) or "....." in last.text:
+        if not 0 < step < 2.7 * size or line.left >= last.right or self._is_item(paragraph, line):
             return False
-        if self._is_unfinished(last) and _is_full(last, line, max(paragraph.right, line.right), 2):
-            return True
-        return self._runs_on(paragraph, line)
+        if self._is_unfinished(last) and (is_near or ending != ","):
+            margin = max(paragraph.right, line.right) if is_near else self.margin
+            if _is_full(last, line, margin, 2) or (is_near and ending == "."):
+                return True
+        return is_near and not _is_row(last) and self._runs_on(paragraph, line)
 
     def _follows_stop(self, paragraph: _Paragraph, line: Line) -> bool:
         """A small letter after a stop: an abbreviation, a long sentence, or a list with no bullets."""
@@ -152,16 +159,20 @@ class _Layout:
         last = paragraph.last
         if not _is_full(last, line, self._margin(paragraph, line)) or _is_row(line):
             return False
+        is_narrow = last.right - last.left < 0.3 * self.width and len(paragraph.parts) == 1
+        if is_narrow or "....." in last.text or (line.text[0].isupper() and _AMOUNT.search(last.text[-12:])):
+            return False  # a signature, or a row of the contents or of a table
         ending = last.text.rstrip(_CLOSERS)[-1:]
         if ending in ".;:!?" and not line.text[0].isdigit():
             word = line.text.partition(" ")[0]
             is_flush = last.right > self._margin(paragraph, line) - self.slack
             is_lead = word.isupper() and len(word) > 3 and word.isalpha()
             return ending != ";" and is_flush and not is_lead and line.left <= self._indent(paragraph)
+        if last.text[-30:].isupper() and line.text[0].isupper() and line.text[1:12].islower():
+            return False  # the body, under a heading in capitals
         if line.text.isupper() != last.text.isupper():
             is_centred = abs(line.left + line.right - self.width) < 30 and line.left > last.left + 40
-            is_heading = last.text.isupper() and len(paragraph.parts) == 1 and line.text[1:12].islower()
-            return not (is_centred or is_heading)
+            return not is_centred
         if self.slack > 3:  # the height of a scanned line depends on its letters
             return True
         return 0.75 < (line.bottom - line.top) / ((last.bottom - last.top) or 1) < 1.33
@@ -181,27 +192,19 @@ class _Layout:
         return paragraph.last.left + (40 if hangs else self.slack + 2)
 
     def _is_unfinished(self, line: Line) -> bool:
-        word = line.text.rpartition(" ")[2]
-        # A capital on its own is a mark in a table, not a word.
-        is_open = word.lower() in self.open_words and (len(word) > 1 or not word.isupper())
-        return (
-            is_open or word[-1:] == "," or (word[-1:] == "-" and len(word) > 1) or bool(_ELIDED.search(word))
-        )
+        return _is_unfinished(line.text, self.open_words)
 
     def _is_item(self, paragraph: _Paragraph, line: Line) -> bool:
         """Not so a dash or a number that the sentence happened to carry to the start of a line."""
         if not _has_marker(line.text):
             return False
         last = paragraph.last
-        if line.text[0] in _BULLETS or abs(line.left - last.left) > self.slack + 2:
-            return (
-                line.text[0] in _BULLETS
-                or line.left < last.left
-                or not self._is_unfinished(last)
-                or _is_twin(paragraph.first, line)
-            )
-        is_mid_sentence = last.text[-1] not in ".;:" or self._is_unfinished(last)
-        return _is_twin(paragraph.first, line) or not (is_mid_sentence and _is_full(last, line, self.margin))
+        if line.text[0] in _BULLETS or _is_twin(paragraph.first, line):
+            return True
+        if self._is_unfinished(last) and last.text[-1] != ",":
+            return line.text[0] in _DASHES
+        is_aligned = abs(line.left - last.left) < self.slack + 2
+        return not (is_aligned and last.text[-1] not in ".;:" and _is_full(last, line, self.margin))
 
 
 def _has_marker(text: str) -> bool:
@@ -209,7 +212,25 @@ def _has_marker(text: str) -> bool:
 
 
 def _is_twin(item: Line, line: Line) -> bool:
-    return _has_marker(item.text) and abs(item.left - line.left) < 6
+    """Whether both lines open with the same kind of marker, one under the other."""
+    one, other = item.text[0], line.text[0]
+    is_same_kind = (one.isdigit(), one.islower(), one.isupper()) == (
+        other.isdigit(),
+        other.islower(),
+        other.isupper(),
+    )
+    return is_same_kind and abs(item.left - line.left) < 6 and _has_marker(item.text)
+
+
+def _is_unfinished(text: str, open_words: frozenset[str]) -> bool:
+    word = text.rpartition(" ")[2]
+    if word[-1] in "'’":
+        return bool(_ELIDED.search(word))
+    if word[-1] == "," or (word[-1] == "-" and word[-2:-1].isalnum()):
+        return True
+    word = word.replace("’", "'").rpartition("'")[2].lstrip("(")
+    # A capital on its own is a mark in a table, not a word.
+    return word.lower() in open_words and (len(word) > 1 or not word.isupper())
 
 
 def _is_full(line: Line, following: Line, margin: float, spare: int = 0) -> bool:
@@ -236,7 +257,7 @@ def _join_across(
             for start in reversed(before):
                 last = start.last.text
                 is_plain = start is before[-1] and position == 0
-                is_cut = start.is_open or last.rpartition(" ")[2] in open_words
+                is_cut = start.is_open or _is_unfinished(last, open_words)
                 if (
                     is_cut
                     and (last[-1] not in ".;:!?" or is_plain)
@@ -249,7 +270,7 @@ def _join_across(
         start, line = before[-1], after[0].first
         last = start.last.text
         is_prose = last[-1].islower() and len(last) > 50 and not _is_row(start.last) and not _is_row(line)
-        is_cut = last.rpartition(" ")[2] in open_words or last[-1] in f",{BREAK}"
+        is_cut = _is_unfinished(last, open_words) or last[-1] == BREAK
         if start.is_open and (
             is_cut or (is_prose and not line.text[:5].isupper() and line.left < start.last.left + 5)
         ):

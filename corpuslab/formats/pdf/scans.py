@@ -65,7 +65,7 @@ def _has_ocr_layer(objects: list[tuple[int, Any, float]]) -> bool:
 
 
 def _has_outlines(objects: list[tuple[int, Any, float]], area: float) -> bool:
-    """Letters are filled shapes of many segments; the strokes of a drawing and the rules of a table are not."""
+    """Letters are filled shapes of many segments, unlike a drawing's strokes and a table's rules."""
     paths = [item for kind, item, _ in objects if kind == raw.FPDF_PAGEOBJ_PATH]
     if area > LARGE_SHEET * 0.8:
         return False
