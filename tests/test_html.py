@@ -136,6 +136,7 @@ def test_the_standfirst_opens_the_text():
         ("<div>23:32, 4 марта 2017</div>", '<meta name="date" content="2017-03-04">'),
         ('<div class="info"><span>23:32</span><span>04.03.2017</span></div>', ""),
         ("<p>Pubblicato il 4 marzo 2017 alle 23:32, aggiornato il 6 marzo 2017</p>", ""),
+        ("<p>04/03/2017 23:32</p>", ""),
         ('<span class="x7">4 marca 2017 r., godz. 23.32</span>', ""),
         ('<p class="date">Aggiornato il 6 marzo 2017</p><p class="date">sabato 4 marzo 2017, 23:32</p>', ""),
     ],
@@ -290,7 +291,8 @@ def test_a_page_that_declares_no_encoding(encoding, text):
 
 def test_paragraphs_of_a_node():
     markup = (
-        "<div><h2>Uno</h2>d<b>u</b>e <i>e</i>\n tre<br>quat&shy;tro<sup><a href='#n'>1</a></sup><p hidden>no</p>"
+        "<div><h2>Uno</h2>d<b>u</b>e <i>e</i>\n tre<br>quat&shy;tro<sup><a href='#n'>1</a></sup>"
+        "<p hidden>no</p>"
         "<pre>a\nb</pre><span class=sr-only>no</span></div>"
     )
     assert paragraphs(parse_html(markup.encode()).css_first("div")) == [

@@ -52,7 +52,13 @@ def _sample(text: str, count: int, length: int) -> str:
         return text
     step = len(text) // count
     starts = range((step - length) // 2, count * step, step)
-    return " ".join([text[start : start + length] for start in starts])
+    return " ".join([_whole_words(text[start : start + length]) for start in starts])
+
+
+def _whole_words(stretch: str) -> str:
+    """Without the cut words at its ends, which look foreign. Chinese has no spaces, and stays as it is."""
+    inner = stretch.partition(" ")[2].rpartition(" ")[0]
+    return inner if 2 * len(inner) > len(stretch) else stretch
 
 
 def _has_words(text: str) -> bool:
