@@ -9,6 +9,8 @@ from .analyse.titles import similarity_distribution as similarity_distribution
 from .analyse.titles import title_examples as title_examples
 from .analyse.titles import title_runs as title_runs
 from .analyse.titles import title_similarity as title_similarity
+from .collect.crawl import crawl as crawl
+from .collect.crawl import frontier as frontier
 from .collect.download import download as download
 from .collect.hits import hits as hits
 from .collect.hits import search_yield as search_yield
