@@ -18,6 +18,7 @@ from .collect.hits import searches as searches
 from .collect.places import places as places
 from .collect.queries import queries as queries
 from .collect.queries import random_tuples as random_tuples
+from .collect.refresh import refresh as refresh
 from .collect.search import search as search
 from .collect.search import search_plan as search_plan
 from .collect.urls import clean_urls as clean_urls
