@@ -1,3 +1,4 @@
+from .crawling import compare_policies as compare_policies
 from .laws import frequencies as frequencies
 from .laws import heaps as heaps
 from .laws import luhn as luhn
