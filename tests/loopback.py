@@ -5,8 +5,11 @@ and repeats its last.
 """
 
 import gzip
+import random
 import socket
 import struct
+import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -147,3 +150,34 @@ class Web(ThreadingHTTPServer):
                 gaps.append(asked.time - last[asked.host])
             last[asked.host] = asked.time
         return gaps
+
+
+def flaky_site(hosts=20, pages=10, failing=0.3):
+    """Linked hosts on which a share of first attempts fails: the pages to serve, and the URLs that can be had."""
+    chance = random.Random(1)
+    faults = [reset, stall, cut_body, reply(status=429, retry_after=0), reply(status=503)]
+    served, reachable = {}, []
+    for host in range(hosts):
+        site = f"http://h{host}.test"
+        served[f"{site}/robots.txt"] = "User-agent: *\nDisallow: /private"
+        for number in range(pages):
+            children = [f"/{child}" for child in (2 * number + 1, 2 * number + 2) if child < pages]
+            elsewhere = f"http://h{chance.randrange(hosts)}.test/{chance.randrange(pages)}"
+            reachable.append(f"{site}/{number}")
+            served[reachable[-1]] = page(
+                f"Page {number} of {site}", *children, elsewhere, f"/private/{number}"
+            )
+    for url, answer in served.items():
+        if chance.random() < failing:
+            served[url] = [chance.choice(faults), answer]
+    return served, reachable
+
+
+def run_killed(web, script, kills_at):
+    """Runs a script until the server's log is each of these lengths, killing it there, and then to its end."""
+    for length in [*kills_at, None]:
+        with subprocess.Popen([sys.executable, "-c", script]) as process:
+            while process.poll() is None and (length is None or len(web.log) < length):
+                time.sleep(0.002)
+            assert process.poll() == (0 if length is None else None)
+            process.kill()

@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import suppress
 
 from corpuslab.errors import Refused
+from corpuslab.store.folder import Folder
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -60,3 +61,23 @@ class Resolver:
                 found = list(dict.fromkeys(str(answer[4][0]) for answer in answers))
                 self._found[host] = found, frozenset(network_of(ipaddress.ip_address(one)) for one in found)
             return self._found[host]
+
+
+class Trust:
+    """The kinds of network that a run may go to: the public one, and those that the user's own addresses are on."""
+
+    def __init__(self, folder: Folder | None, allow_private: bool) -> None:
+        self.folder = folder
+        self.reach = EVERY_NETWORK if allow_private else PUBLIC
+        self.own_hosts: set[str] = set()
+
+    def recorded(self, role: str) -> frozenset[str]:
+        """The networks of the corpus's search `endpoint`s, or of its user's `own` lists and seeds."""
+        known = self.folder.setting(f"{role} networks") if self.folder else None
+        return PUBLIC.union((known or "").split())
+
+    def record(self, role: str, networks: frozenset[str]) -> None:
+        if self.folder and not networks <= (known := self.recorded(role)):
+            self.folder.rows(
+                "REPLACE INTO settings VALUES (?, ?)", f"{role} networks", " ".join(known | networks)
+            )

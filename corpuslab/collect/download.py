@@ -7,17 +7,14 @@ from typing import Any
 import pandas as pd
 
 from corpuslab.collect.fetcher import Fetcher
-from corpuslab.collect.outcomes import keep
-from corpuslab.collect.urls import Urls, as_written, sorted_out
+from corpuslab.collect.outcomes import CIRCUMSTANTIAL, keep
+from corpuslab.collect.urls import Urls, as_written, enlist_refused, sorted_out
 from corpuslab.errors import CorpusError
 from corpuslab.store import ledger
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.folder import Folder
 from corpuslab.store.parallel import progress
 from corpuslab.store.raw import RawWriter
-
-# These losses depend on who asks, so another stage or list may well get the page.
-CIRCUMSTANTIAL = ("private address", "redirects to a known page", "redirects out of scope")
 
 
 def download(
@@ -42,13 +39,9 @@ def download(
     with folder.writing(), Fetcher(folder, delay, proxy=proxy, **fetching) as fetcher:
         with folder.transaction():
             ledger.enlist(folder, inputs, "download")
-            new = _missing(folder, refused, retry_all=False)
-            entries = [
-                (name, "download", "dropped", refused[name].reason, refused[name].detail) for name in new
-            ]
-            ledger.record(folder, (ledger.Entry(*entry) for entry in entries))
+            enlist_refused(folder, refused)
         if urls is None:
-            fetcher.trust_endpoints()
+            fetcher.trust_again("endpoint")
         wanted = _missing(folder, (url for url in inputs if url not in refused), retry_all=retry_all)
         _fetch(fetcher, folder, wanted, own=urls is not None)
     return ledger.summary(corpus, inputs)

@@ -1,7 +1,6 @@
 """The one fetcher under search, download, crawl and harvest: robots.txt, redirects and retries."""
 
 import inspect
-import json as jsonlib
 import re
 import time
 from collections import defaultdict, deque
@@ -10,12 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
-from urllib.parse import urljoin
-
-import requests
 
 from corpuslab import __version__
-from corpuslab.collect.addresses import EVERY_NETWORK, PUBLIC
+from corpuslab.collect.addresses import PUBLIC, Trust
+from corpuslab.collect.hops import api_request, redirected
 from corpuslab.collect.hosts import Host, Hosts, back_off, retry_after
 from corpuslab.collect.outcomes import Outcome
 from corpuslab.collect.robots import PRODUCT, ROBOTS_BYTES, Robots
@@ -99,8 +96,7 @@ class Fetcher:
         agent = f"{PRODUCT}/{__version__} (corpus linguistics research{f'; {contact}' if contact else ''})"
         self.folder, self.retries, self.connections = folder, retries, connections
         self.max_wait = max(max_wait, 2 * delay)
-        self.reach = EVERY_NETWORK if allow_private else PUBLIC
-        self.own: set[str] = set()
+        self.guard = Trust(folder, allow_private)
         self.may_follow: Callable[[str, str], None] | None = None  # (asked, target); raises Refused to stop
         self.transport = Transport(proxy or None, agent, timeout, max_bytes, connections)
         self.hosts = Hosts(delay, folder)
@@ -120,15 +116,16 @@ class Fetcher:
 
     def trust(self, urls: Iterable[str]) -> None:
         """Names the user's own addresses. If one is private, others on that kind of network are allowed."""
-        origins = {origin_of(clean_url(url)) + "/" for url in urls}
-        self.own.update(map(netloc_of, origins))
+        origins = set(map(origin_of, map(clean_url, urls)))
+        self.guard.own_hosts.update(map(netloc_of, origins))
         with ThreadPoolExecutor(self.connections) as pool:
-            self.reach = self.reach.union(*pool.map(self._networks, origins))
+            networks = PUBLIC.union(*pool.map(self._networks, origins))
+        self.guard.reach |= networks
+        self.guard.record("own", networks)
 
-    def trust_endpoints(self) -> None:
-        """The same for the endpoints that this corpus was searched through."""
-        if self.folder:
-            self.reach |= set((self.folder.setting("endpoint networks") or "").split())
+    def trust_again(self, *roles: str) -> None:
+        """The same for the corpus's search `endpoint`s, or for the user's `own` addresses of earlier runs."""
+        self.guard.reach = self.guard.reach.union(*map(self.guard.recorded, roles))
 
     def _networks(self, url: str) -> frozenset[str]:
         with suppress(Refused):
@@ -140,8 +137,8 @@ class Fetcher:
     ) -> None:
         """Queues a page by its clean URL. `own`: the user gave it, so it may be a private address."""
         if own:
-            self.own.add(netloc_of(url))
-        self._queue(Job(url, "page", Exchange(url, headers=headers or {}, reach=self.reach), tag))
+            self.guard.own_hosts.add(netloc_of(url))
+        self._queue(Job(url, "page", Exchange(url, headers=headers or {}, reach=self.guard.reach), tag))
 
     def results(self) -> Iterator[Outcome]:
         """The outcome of each added page, as it comes. More may be added meanwhile."""
@@ -150,53 +147,35 @@ class Fetcher:
             if self.outcomes:
                 yield self.outcomes.popleft()
 
+    def arrivals(self, *, wait: bool = True) -> list[Outcome]:
+        """The outcomes that have come, after a wait of a fifth of a second at most. There may be none."""
+        self.schedule.step(wait=lambda: wait and not self.outcomes)
+        return [self.outcomes.popleft() for _ in range(len(self.outcomes))]
+
     def get(self, url: str) -> Outcome:
         """One page, now. Pages that were added go on meanwhile, and their outcomes are kept for `results`."""
-        return self._awaited(Job(url, "awaited page", Exchange(url, reach=self.reach)))
+        return self._awaited(Job(url, "awaited page", Exchange(url, reach=self.guard.reach)))
 
     def call(
-        self,
-        url: str,
-        *,
-        params: Any = None,
-        headers: Mapping[str, str] | None = None,
-        json: Any = None,
-        method: str | None = None,
+        self, url: str, *, params: Any = None, headers: Mapping[str, str] | None = None, json: Any = None
     ) -> Reply:
         """An API's answer, whatever its status, after retries. Raises `Refused` if none came.
 
         robots.txt does not apply. The request is a POST if there is `json`. Its headers go to no other host.
         """
-        origin = origin_of(clean_url(url))
-        whole = url if "://" in url else f"http://{url}"
-        verb = method or ("GET" if json is None else "POST")
-        try:
-            made = requests.Request(verb, whole, dict(headers or {}), params=params, json=json).prepare()
-        except requests.exceptions.InvalidHeader:
-            raise CorpusError("A key or header holds a line break or begins with a space.") from None
-        self._trust_endpoint(origin + "/")
-        sent = {name: str(value) for name, value in made.headers.items() if name != "Content-Length"}
-        body = None if json is None else jsonlib.dumps(json).encode()
-        hop = Exchange(origin + made.path_url, verb, sent, body, self.reach)
+        hop = api_request(url, params, headers or {}, json)
+        hop.reach = self.guard.reach
+        self.guard.own_hosts.add(netloc_of(hop.url))
         outcome = self._awaited(Job(hop.url, "call", hop))
         if outcome.reply is None:
             raise Refused(str(outcome.reason), outcome.detail or "")
         return outcome.reply
 
-    def _trust_endpoint(self, url: str) -> None:
-        self.own.add(netloc_of(url))
-        if self.folder:
-            known = set((self.folder.setting("endpoint networks") or "").split())
-            if not (networks := self._networks(url) - PUBLIC) <= known:
-                self.folder.rows(
-                    "REPLACE INTO settings VALUES ('endpoint networks', ?)", " ".join(known | networks)
-                )
-
     def sitemaps_named(self, url: str) -> list[str]:
         """The sitemaps in a site's robots.txt, which is fetched if it has not been."""
         site = self.sites[origin_of(url)]
         if site.robots is None:
-            self._awaited(Job(url, "rules", Exchange(url, reach=self.reach)))
+            self._awaited(Job(url, "rules", Exchange(url, reach=self.guard.reach)))
         return site.robots.sitemaps if site.robots else []
 
     def closed_for(self, url: str) -> float:
@@ -240,7 +219,7 @@ class Fetcher:
         return None
 
     def _work(self, job: Job, exchange: Exchange) -> tuple[Reply, Packed | None]:
-        if netloc_of(exchange.url) in self.own:
+        if netloc_of(exchange.url) in self.guard.own_hosts:
             exchange.reach |= self.transport.networks(exchange.url)
         reply = self.transport.send(exchange)
         if reply.status not in (200, 203) or not job.kind.endswith("page"):
@@ -250,7 +229,11 @@ class Fetcher:
 
     def _finish(self, turn: Turn[Job]) -> None:
         job, host = turn.job, turn.host
-        job.hop.reach = turn.exchange.reach
+        if turn.exchange.reach != job.hop.reach:
+            self.guard.record(
+                "endpoint" if job.kind == "call" else "own", turn.exchange.reach - job.hop.reach
+            )
+            job.hop.reach = turn.exchange.reach
         if isinstance(turn.result, Refused):
             return self._fail(job, host, None, turn.result)
         if isinstance(turn.result, Exception):
@@ -293,17 +276,12 @@ class Fetcher:
         site.trouble, site.closed_until = problem, time.monotonic() + CLOSED_SECONDS
 
     def _redirect(self, job: Job, reply: Reply) -> None:
-        hop, target = job.hop, _target(job.hop.url, reply.headers["location"])
         if job.redirects >= MAX_REDIRECTS:
             raise Refused("too many redirects", f"more than {MAX_REDIRECTS}")
+        hop = redirected(job.hop, reply)
         if job.kind == "page" and self.may_follow:
-            self.may_follow(job.url, clean_url(target))
-        secret = job.kind == "call" and (hop.body or set(map(str.lower, hop.headers)) - {"accept", "range"})
-        if secret and origin_of(target) not in (origin_of(hop.url), "https://" + netloc_of(hop.url)):
-            raise Refused("redirected elsewhere", f"a key is not sent on to {origin_of(target)}")
-        if reply.status == 303:
-            hop.method, hop.body = "GET", None
-        hop.url, job.redirects, job.attempts = target, job.redirects + 1, 0
+            self.may_follow(job.url, clean_url(hop.url))
+        job.hop, job.redirects, job.attempts = hop, job.redirects + 1, 0
         self._queue(job, first=True)
 
     def _end(
@@ -347,14 +325,3 @@ class Fetcher:
                 self.hosts.remember(host)
         for job in reversed(parked):
             self._queue(job, first=True)
-
-
-def _target(url: str, location: str) -> str:
-    """Where a redirect leads. The query stays as the server wrote it, since it may be signed."""
-    try:
-        # Headers are read as Latin-1; quoting them so gives back the server's own bytes.
-        written = re.sub(r"[^!-~]", lambda odd: f"%{ord(odd[0]):02X}", location.strip())
-        target = urljoin(url, written).partition("#")[0]
-        return origin_of(clean_url(target)) + "/" + re.sub(r"^\w+://[^/?]*/?", "", target)
-    except (Refused, ValueError):
-        raise Refused("bad redirect", location[:200]) from None

@@ -15,6 +15,8 @@ DROPPED = {
     "redirects to a known page",
     "redirects out of scope",
 }
+# These depend on who asks, so another stage or list may well get the page.
+CIRCUMSTANTIAL = ("private address", "redirects to a known page", "redirects out of scope")
 
 
 @dataclass

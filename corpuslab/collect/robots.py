@@ -11,6 +11,10 @@ PRODUCT = "corpuslab"
 AGENT_LINE = re.compile(r"^[ \t]*user-agent[ \t]*:[ \t]*(\*|[\w-]*).*", re.IGNORECASE | re.MULTILINE)
 
 
+# Protego lets "Allow: /a/index.html" open "/a/" too, unless the rule ends in "*". The RFC does not.
+INDEX_RULE = re.compile(r"^[ \t]*allow[ \t]*:[ \t]*\S*index\.html(?![^\s#])", re.IGNORECASE | re.MULTILINE)
+
+
 class Robots:
     """One site's rules for us. With no body, everything is allowed."""
 
@@ -18,9 +22,9 @@ class Robots:
         if len(body) > ROBOTS_BYTES:
             body = body[:ROBOTS_BYTES].rpartition(b"\n")[0]  # half a rule would be another rule
         text = "\n".join(body.decode("utf-8-sig", "replace").splitlines())
-        self._rules = Protego.parse(AGENT_LINE.sub(_whole_token, text))
+        self._rules = Protego.parse(INDEX_RULE.sub(r"\g<0>*", AGENT_LINE.sub(_whole_token, text)))
         self._open = not text
-        self.delay = float(self._rules.crawl_delay(PRODUCT) or 0)
+        self.delay = min(max(0.0, float(self._rules.crawl_delay(PRODUCT) or 0)), ROBOTS_SECONDS)
         self.sitemaps: list[str] = list(self._rules.sitemaps)
         self.expires = time.monotonic() + ROBOTS_SECONDS
 

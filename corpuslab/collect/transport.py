@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import re
 import socket
 import ssl
 import threading
@@ -27,6 +28,7 @@ from corpuslab.store.ids import host_of, origin_of
 CONNECT_SECONDS = 10
 OPEN_HOSTS = 100  # macOS allows a process 256 open files
 ERROR_BYTES = 1_000_000
+PROXY = re.compile(r"(?:(?:https?|socks[45][ah]?)://)?(?:\S*@)?[\w.:\[\]-]+/?")
 FAULTS = (OSError, ValueError, exceptions.HTTPError, http.client.HTTPException)
 
 
@@ -120,6 +122,8 @@ class Transport:
     """The connections, cookies and DNS answers of one run. Any thread may send."""
 
     def __init__(self, proxy: str | None, user_agent: str, timeout: float, max_bytes: int, size: int) -> None:
+        if proxy is not None and not (isinstance(proxy, str) and PROXY.fullmatch(proxy)):
+            raise CorpusError("proxy must be an address such as 'http://proxy.example.org:3128'.")
         self.proxy = proxy
         self.timeout = urllib3.Timeout(connect=min(timeout, CONNECT_SECONDS), read=timeout)
         self.max_bytes = max_bytes
@@ -244,7 +248,9 @@ def _refusal(error: BaseException) -> Refused:
         return Unreachable("bad certificate", detail)
     if among(TimeoutError, exceptions.ReadTimeoutError):
         return Refused("timed out", "the server stopped answering")
-    if among(exceptions.ProxyError):
+    if cause := next((cause for cause in causes if isinstance(cause, Unreachable)), None):
+        return cause
+    if among(exceptions.ProxyError) and not among(ConnectionError):
         return Refused("proxy failed", detail)
     if isinstance(error, exceptions.ProtocolError):
         return Refused("cut short", detail)

@@ -13,6 +13,7 @@ from corpuslab.errors import CorpusError, Refused
 from corpuslab.formats.habits import folded
 from corpuslab.formats.tables import read_column
 from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.folder import Folder
 from corpuslab.store.ids import BARE, clean_url
 
 COLUMN_NAMES = ("url", "urls", "link", "links", "href", "uri", "ссылка", "collegamento")
@@ -66,6 +67,16 @@ def sorted_out(written: Iterable[str]) -> tuple[Counter[str], dict[str, Refused]
             refused[name] = problem
         copies[name] += count
     return copies, refused
+
+
+def enlist_refused(folder: Folder, refused: dict[str, Refused]) -> None:
+    """Gives what is no web address its ledger row, unless a file of that name has it."""
+    with folder.transaction() as database:
+        database.executemany(
+            """INSERT INTO ledger (input, stage, status, reason, detail) VALUES (?1, 'download', 'dropped', ?2, ?3)
+            ON CONFLICT (input) DO UPDATE SET status = 'dropped', reason = ?2, detail = ?3 WHERE stage = 'download'""",
+            [(name, problem.reason, problem.detail) for name, problem in refused.items()],
+        )
 
 
 def clean_urls(urls: Urls | StoredCorpus) -> pd.DataFrame:

@@ -1,0 +1,126 @@
+"""The link extractor."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+from corpuslab.errors import Refused
+from corpuslab.formats.html.tree import parse_html
+from corpuslab.store.ids import clean_url, origin_of
+
+SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
+MARKUP = re.compile(rb"<(?:!doctype\s+html|html|head|body|a\s|p>|div)", re.IGNORECASE)
+REFRESH = re.compile(r"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
+# "googlebot: nofollow" is not meant for us, and "max-image-preview: none" is about something else.
+NOFOLLOW = re.compile(r"(?:^|,|corpuslab:|index\s)\s*(?:nofollow|none)\b", re.IGNORECASE)
+
+
+@dataclass
+class Page:
+    """What the crawler needs of an HTML page."""
+
+    url: str
+    tree: Any
+    links: dict[str, list[Any]]  # the elements that lead to each clean URL, in the page's order
+    nofollow: list[str]
+    feeds: list[str]
+
+    @cached_property
+    def text(self) -> str:
+        """All that a reader sees, menus included."""
+        self.tree.strip_tags(["script", "style"])
+        return self.tree.body.text(separator=" ") if self.tree.body else ""
+
+    @property
+    def meta(self) -> str:
+        """What the page says it is about: its title, keywords and description."""
+        tags = self.tree.css("meta[name*=keywords i], meta[name*=description i], meta[property$=':tag']")
+        title = self.tree.css_first("title")
+        return " ".join([title.text() if title else "", *(tag.attrs.get("content") or "" for tag in tags)])
+
+    def anchor(self, url: str) -> str:
+        """The words of the links to a URL, or what stands for them in a picture."""
+        words = []
+        for element in self.links[url][:5]:
+            text = element.text(separator=" ").strip()[:300]
+            picture = element if text else element.css_first("img") or element
+            words += [element.attrs.get("title") or "", picture.attrs.get("alt") or "", text]
+        return " ".join(words).strip()
+
+
+@lru_cache(maxsize=50_000)
+def _clean(url: str) -> str | None:
+    try:
+        return clean_url(url)
+    except Refused:
+        return None
+
+
+class Base:
+    """A clean URL that links are relative to. Menus repeat, so joining is kept apart from cleaning."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self.origin = origin_of(url)
+        self.scheme = url[: url.index(":") + 1]
+        self.path = url.partition("?")[0]
+        self.folder = self.path[: self.path.rindex("/") + 1]
+
+    def join(self, href: str) -> str | None:
+        """The clean URL that a browser would go to; None for `mailto:` and the like."""
+        href = href.partition("#")[0].strip()
+        if "\\" in href:
+            path, mark, query = href.partition("?")
+            href = path.replace("\\", "/") + mark + query
+        if not href:
+            return self.url
+        if href[0] == "/":
+            return _clean((self.scheme if href[1:2] == "/" else self.origin) + href)
+        if SCHEME.match(href):
+            return _clean(href) if href[:4].lower() == "http" else None
+        return _clean((self.path if href[0] == "?" else self.folder) + href)
+
+
+def is_html(headers: dict[str, str], body: bytes) -> bool:
+    if body.startswith((b"%PDF", b"PK\x03\x04")):
+        return False
+    return "html" in headers.get("content-type", "").lower() or bool(MARKUP.search(body, 0, 1024))
+
+
+def read_page(url: str, headers: dict[str, str], body: bytes) -> Page | None:
+    """A response's links, or None if it is no HTML page. Raises `Refused` for one that cannot be parsed."""
+    if not is_html(headers, body):
+        return None
+    tree = parse_html(body, headers.get("content-type"))
+    base, feeds, onward = Base(url), [], []
+    orders = [headers.get("x-robots-tag", "")]
+    declared = tree.css("base[href], link[type*=rss], link[type*=atom], meta[http-equiv], meta[name]")
+    for element in reversed(declared):  # the first <base> is the one that counts
+        fields = {name: value or "" for name, value in element.attributes.items()}
+        if element.tag == "base":
+            base = Base(Base(url).join(fields["href"]) or url)
+        elif element.tag == "link":
+            feeds.insert(0, fields.get("href", ""))
+        elif fields.get("name", "").lower() in ("robots", "corpuslab"):
+            orders.append(fields.get("content", ""))
+        elif fields.get("http-equiv", "").lower() == "refresh" and (
+            to := REFRESH.match(fields.get("content", ""))
+        ):
+            onward.append((to[1], element))
+    links: dict[str, list[Any]] = {}
+    nofollow = []
+    for element in tree.css("a[href], area[href], frame[src], iframe[src], embed[src], object[data]"):
+        fields = element.attributes
+        href = fields.get("href") or fields.get("src") or fields.get("data") or ""
+        if "rel" in fields and "nofollow" in (fields["rel"] or "").lower():
+            nofollow.append(href)
+        else:
+            onward.append((href, element))
+    for href, element in onward:
+        if (target := base.join(href)) and target != url:
+            links.setdefault(target, []).append(element)
+    barred = [target for target in map(base.join, nofollow) if target and target not in links]
+    if any(map(NOFOLLOW.search, orders)):
+        return Page(url, tree, {}, [*links, *barred], [])
+    return Page(url, tree, links, barred, [feed for feed in map(base.join, feeds) if feed and feed != url])

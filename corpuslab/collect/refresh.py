@@ -1,0 +1,153 @@
+"""Revisiting stored pages, sooner for those that changed before."""
+
+import json
+import time
+from itertools import islice
+from typing import Any, NamedTuple
+
+import pandas as pd
+import polars as pl
+
+from corpuslab.collect.fetcher import Fetcher
+from corpuslab.collect.links import read_page
+from corpuslab.collect.outcomes import Outcome, keep
+from corpuslab.collect.transport import Reply
+from corpuslab.collect.urls import Urls, as_written, sorted_out
+from corpuslab.errors import Refused, require_number
+from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.folder import Folder
+from corpuslab.store.parallel import progress
+from corpuslab.store.raw import RawWriter, Response, stored_response
+
+SHORTEST, LONGEST = 1 / 16, 16  # a page's interval, as a multiple of the usual one
+QUEUED = 20_000
+VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+
+TABLE = """CREATE TABLE IF NOT EXISTS revisits (
+    url TEXT PRIMARY KEY, checked REAL NOT NULL, pace REAL NOT NULL, changes INTEGER NOT NULL, conditions TEXT
+)"""
+DUE = """
+SELECT input, digest, pace, changes, conditions FROM (
+    SELECT input, responses.digest, coalesce(pace, 1) AS pace, coalesce(changes, 0) AS changes, conditions,
+           ledger.number, max(?1 - coalesce(checked, strftime('%s', fetched)), 1) / coalesce(pace, 1) AS urgency
+    FROM ledger JOIN responses ON responses.number = response LEFT JOIN revisits ON revisits.url = input
+    WHERE stage IN ('download', 'convert')
+        AND (?2 IS NULL OR input IN (SELECT value FROM json_each(?2)))
+        AND (?3 IS NULL OR document IN (SELECT value FROM json_each(?3)))
+) WHERE urgency >= ?4 ORDER BY urgency DESC, number LIMIT ?5"""
+
+
+class Due(NamedTuple):
+    url: str
+    digest: str
+    pace: float
+    changes: int
+    conditions: str | None
+
+
+def refresh(
+    corpus: StoredCorpus,
+    urls: Urls | None = None,
+    delay: float = 1.0,
+    *,
+    days: float = 0,
+    max_pages: int | None = None,
+    proxy: str | None = None,
+    **fetching: Any,
+) -> pd.DataFrame:
+    """Asks whether stored pages have changed, and returns `url, result, reason, changes`, most overdue first.
+
+    A page is due `days` after it was last seen; each change halves its own interval and each check without one
+    doubles it. With `days=0` all are due. A view or `urls` narrows the choice. `result` is `changed`,
+    `same text` (only the markup differs), `unchanged`, `gone` or `failed`. A changed page is stored beside its
+    old response, and the next `convert` replaces its document. A page that is gone keeps its document.
+    """
+    require_number("days", days, whole=False)
+    require_number("max_pages", 0 if max_pages is None else max_pages)
+    chosen = None if urls is None else json.dumps(list(sorted_out(as_written(urls))[0]))
+    documents = json.dumps(corpus.table(["id"])["id"].to_list()) if corpus.conditions else None
+    folder = corpus.folder
+    with (
+        folder.writing(),
+        Fetcher(folder, delay, proxy=proxy, **fetching) as fetcher,
+        RawWriter(folder) as raw,
+    ):
+        folder.rows(TABLE)
+        folder.rows("REPLACE INTO settings VALUES ('refreshed', ?)", time.time())
+        fetcher.trust_again("endpoint", "own")
+        limit = -1 if max_pages is None else int(max_pages)
+        due = [Due(*row) for row in folder.rows(DUE, time.time(), chosen, documents, days * 86400.0, limit)]
+        results = _revisit(due, fetcher, raw)
+    schema = {"url": pl.String, "result": pl.String, "reason": pl.String, "changes": pl.Int64}
+    return corpus.result(pl.DataFrame([results[page.url] for page in due], schema=schema, orient="row"))
+
+
+def _revisit(due: list[Due], fetcher: Fetcher, raw: RawWriter) -> dict[str, tuple[Any, ...]]:
+    waiting, results = iter(due), {}
+
+    def ask(count: int) -> None:
+        for page in islice(waiting, count):
+            fetcher.add(page.url, page, headers=_conditions(raw.folder, page))
+
+    ask(QUEUED)
+    with progress("Refreshing", len(due), "pages") as bar:
+        for outcome in fetcher.results():
+            results[outcome.url] = _take_in(outcome.tag, outcome, raw)
+            bar.update()
+            ask(1)
+    return results
+
+
+def _conditions(folder: Folder, page: Due) -> dict[str, str]:
+    if page.conditions is not None:
+        return json.loads(page.conditions)
+    stored = stored_response(folder, page.url)
+    return _conditions_from(stored.headers) if stored else {}
+
+
+def _conditions_from(headers: dict[str, str]) -> dict[str, str]:
+    given = {condition: headers.get(name, "") for name, condition in VALIDATORS.items()}
+    return {name: value for name, value in given.items() if value and value.isascii() and value.isprintable()}
+
+
+def _take_in(page: Due, outcome: Outcome, raw: RawWriter) -> tuple[Any, ...]:
+    result = _result(page, outcome, raw.folder)
+    changes = page.changes + (result == "changed")
+    if not outcome.retry:  # otherwise it stays due
+        pace = max(page.pace / 2, SHORTEST) if result == "changed" else min(page.pace * 2, LONGEST)
+        conditions = (
+            json.dumps(_conditions_from(outcome.reply.headers))
+            if outcome.ok and outcome.reply
+            else page.conditions
+        )
+        with raw.folder.transaction():
+            if result in ("changed", "same text"):
+                keep(outcome, raw)
+            raw.folder.rows(
+                "REPLACE INTO revisits VALUES (?, ?, ?, ?, ?)",
+                page.url,
+                time.time(),
+                pace,
+                changes,
+                conditions,
+            )
+    return page.url, result, outcome.reason, changes
+
+
+def _result(page: Due, outcome: Outcome, folder: Folder) -> str:
+    if outcome.reason or outcome.reply is None:
+        return "gone" if outcome.reason in ("HTTP 404", "HTTP 410") else "failed"
+    if outcome.packed is None or outcome.packed.digest == page.digest:
+        return "unchanged"
+    before = stored_response(folder, page.url)
+    return (
+        "same text" if before and (words := _words(before)) and words == _words(outcome.reply) else "changed"
+    )
+
+
+def _words(response: Response | Reply) -> list[str]:
+    try:
+        page = read_page(response.url, response.headers, response.body)
+    except Refused:
+        return []
+    return page.text.split() if page else []

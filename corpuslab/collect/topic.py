@@ -1,0 +1,127 @@
+"""How well a page, and each link on it, fits a topic.
+
+A topic is a vector of word weights from its samples. A word weighs less the more of the site's other pages have it,
+which silences menus and common words in any language. That is learned from the first pages of the crawl itself.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from corpuslab.collect.links import Page
+
+STEM_LETTERS = 6  # cutting words short stands in for a stemmer, in every language and in URLs
+WORD = re.compile(rf"([^\W\d_]{{3,{STEM_LETTERS}}})[^\W\d_]*")
+PAGE_CHARACTERS = 30_000
+KEYWORDS = 12  # a sample of up to so many words is a list of keywords
+META_WEIGHT = 3
+LEARNING_PAGES = 256
+ANCHOR_SHARE, PAGE_SHARE, INHERITED_SHARE = 0.5, 0.35, 0.15
+
+Vector = dict[str, float]
+
+
+def stems(text: str) -> list[str]:
+    return WORD.findall(text[:PAGE_CHARACTERS].casefold())
+
+
+@dataclass
+class Wording:
+    """A page's words, and those of each of its links."""
+
+    url: str
+    counts: Counter[str]
+    meta: frozenset[str]
+    anchors: dict[str, frozenset[str]]
+
+    @classmethod
+    def of(cls, url: str, page: Page, links: Iterable[str]) -> "Wording":
+        meta = stems(page.meta)
+        anchors = {link: link_stems(link, page.anchor(link)) for link in links}
+        return cls(url, Counter(stems(page.text) + META_WEIGHT * meta), frozenset(meta), anchors)
+
+
+def link_stems(url: str, anchor: str) -> frozenset[str]:
+    return frozenset(stems(f"{anchor} {unquote(url.split('/', 3)[3])}"))
+
+
+def _unit(vector: Vector) -> Vector:
+    length = math.hypot(*vector.values())
+    return {stem: weight / length for stem, weight in vector.items()} if length else {}
+
+
+class Topic:
+    def __init__(self, samples: Sequence[str]) -> None:
+        self.samples = [Counter(stems(sample)) for sample in samples]
+        self.keywords = {stem for sample in self.samples if sample.total() <= KEYWORDS for stem in sample}
+        self.pages: list[Wording] = []
+        self._weigh([])
+
+    def _weigh(self, background: Sequence[Counter[str]]) -> None:
+        having = Counter(stem for counts in background for stem in counts)
+        self.unseen = math.log((len(background) + 1) / 0.5)
+        self.rarity = {
+            stem: math.log((len(background) + 1) / (count + 0.5)) for stem, count in having.items()
+        }
+        total: Counter[str] = Counter()
+        for sample in self.samples:
+            total.update(self._vector(sample))  # type: ignore[arg-type]
+        self.vector = _unit(dict(total))
+        self.top = math.hypot(*sorted(self.vector.values())[-3:]) or 1.0  # what a perfect anchor would score
+
+    def _vector(self, counts: Counter[str]) -> Vector:
+        rarity, unseen = self.rarity, self.unseen
+        return _unit(
+            {stem: (1 + math.log(count)) * rarity.get(stem, unseen) for stem, count in counts.items()}
+        )
+
+    def fit(self, pages: Sequence[Wording]) -> None:
+        """Learns what is usual from the half of these pages that is furthest from the topic."""
+        self._weigh([page.counts for page in pages])
+        ranked = sorted(pages, key=self.relevance)
+        self._weigh([page.counts for page in ranked[: (len(ranked) + 1) // 2]])
+        self.best = max(map(self.relevance, pages), default=0) or 1.0
+
+    best = 1.0
+
+    def learn(self, page: Wording) -> bool:
+        """Takes in one of the crawl's first pages. True if the weights changed, as they do at each doubling."""
+        if len(self.pages) >= LEARNING_PAGES:
+            return False
+        self.pages.append(page)
+        if doubled := len(self.pages).bit_count() == 1:
+            self.fit(self.pages)
+        return doubled
+
+    def relevance(self, page: Wording) -> float:
+        """From 0 to 1: the cosine with the topic, raised by keywords in the page's meta tags."""
+        topic = self.vector
+        cosine = sum(
+            weight * topic[stem] for stem, weight in self._vector(page.counts).items() if stem in topic
+        )
+        return (cosine + self._match(page.meta & self.keywords)) / 2 if self.keywords else cosine
+
+    def _match(self, words: frozenset[str]) -> float:
+        if not words:
+            return 0.0
+        return min(
+            sum(self.vector.get(stem, 0) for stem in words) / math.sqrt(max(len(words), 3)) / self.top, 1.0
+        )
+
+    def promise(self, anchor: frozenset[str], relevance: float = 0.0, inherited: float = 0.0) -> float:
+        """From 0 to 1. What a page inherits lets the crawl pass through a few dull pages to good ones."""
+        page = min(relevance / self.best, 1.0)
+        return ANCHOR_SHARE * self._match(anchor) + PAGE_SHARE * page + INHERITED_SHARE * inherited
+
+    def second_thoughts(self) -> tuple[dict[str, float], dict[str, float]]:
+        """By the present weights: the relevance of each page learned from, and the promise of its links."""
+        relevances = {page.url: self.relevance(page) for page in self.pages}
+        promises: dict[str, float] = {}
+        for page in self.pages:
+            for url, anchor in page.anchors.items():
+                promise = self.promise(anchor, relevances[page.url], promises.get(page.url, 0))
+                promises[url] = max(promise, promises.get(url, 0))
+        return relevances, promises
