@@ -28,6 +28,7 @@ from .errors import CorpusError as CorpusError
 from .formats.convert import convert as convert
 from .formats.export import export as export
 from .formats.ingest import ingest as ingest
+from .language.annotate import annotate as annotate
 from .language.terms import terms as terms
 from .language.tokens import sentences as sentences
 from .language.tokens import tokenize as tokenize
