@@ -29,6 +29,7 @@ from .formats.convert import convert as convert
 from .formats.export import export as export
 from .formats.ingest import ingest as ingest
 from .language.annotate import annotate as annotate
+from .language.nltk_view import to_nltk as to_nltk
 from .language.terms import terms as terms
 from .language.tokens import sentences as sentences
 from .language.tokens import tokenize as tokenize
