@@ -23,7 +23,7 @@ _EMAIL = r"[\p{L}\p{N}][\w.+-]{0,63}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+)+"
 _DOMAIN = rf"(?:[\p{{L}}\p{{N}}][\w-]{{1,62}}+\.){{1,6}}(?:com|org|net|gov|edu|eu|it|ru|pl|uk|рф|pdf){_ENDED}"
 _ACRONYM = rf"""(?:{_LETTER}{{1,2}}+\.){{2,}}+(?:{_LETTER}{_ENDED})?
     | \p{{Lu}}{{1,2}}\.\p{{Lu}}{{1,2}}{_ENDED}"""
-_PUNCTUATION = r"""\.{2,} | [!?]{2,} | -{2,} | _+ | \*+ | =+ | …+ | '' | `` | [:;]-?[()](?<=^...?)$
+_PUNCTUATION = r"""\.{2,} | [!?]{2,} | [!?]\.\.(?!\.) | (?:&\#?\w{2,8};)+ | -{2,} | _+ | \*+ | =+ | …+ | '' | `` | [:;]-?[()](?<=^...?)$
     | \p{Regional_Indicator}{2} | [^\s\x1c-\x1f](?:[\p{M}\p{Emoji_Modifier}]|\u200d\p{So})*+"""
 
 # Nearly all chunks are a word or a number between ordinary marks. Polars cuts those, far quicker than Python.
@@ -65,6 +65,7 @@ def _grammar(language: str) -> regex.Pattern[str]:
         rf"(?=[\w-]{{1,63}}+\.)(?:{'|'.join(with_stop)})",
         rf"{word}(?:(?<=\d)°(?!\p{{L}}))?",
         rf"(?<![\p{{L}}\p{{N}}])['’]\d\d{_ENDED}(?!['’])",  # the year '93
+        r"(?<!\w)[\#@]\p{L}\w*",
         _PUNCTUATION,
     ]
     return regex.compile("|".join(alternatives), regex.VERBOSE)

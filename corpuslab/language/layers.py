@@ -13,14 +13,15 @@ import polars as pl
 
 from corpuslab.errors import CorpusError, unknown
 from corpuslab.language import terms
-from corpuslab.language.annotation import TAG_FIELDS, Annotation
+from corpuslab.language.annotation import Annotation
 from corpuslab.language.index import Index
 from corpuslab.language.resources import settings
+from corpuslab.language.taggers import tanl
 from corpuslab.store.parallel import map_jobs
 from corpuslab.store.shards import Shard
 from corpuslab.store.tokens import GrowingTable, Vocabulary, encode, read_arrays
 
-ANNOTATED = ("lemma", "upos", "xpos", "cpos", "feats")
+ANNOTATED = ("lemma", "upos", "xpos", "cpos", "feats", "ud_feats")
 LAYERS = ("word", "lower", "term", "stem", *ANNOTATED)
 TYPES_PER_JOB = 100_000
 
@@ -81,11 +82,19 @@ def _annotated(annotation: Annotation, name: str) -> Layer:
     if name == "lemma":
         return Layer(annotation.lemmas.strings, source)
     tags = Layer(annotation.tags.strings, source)
-    if name != "cpos":
-        return tags.mapped(lambda strings: strings.str.split("\t").list.get(TAG_FIELDS.index(name)))
-    if not has_coarse_tags(annotation.index.language):
+    is_tanl = has_coarse_tags(annotation.index.language)
+    if name == "cpos" and not is_tanl:
         raise CorpusError("Only Italian has coarse tags (cpos). Use upos for the parts of speech.")
-    return _annotated(annotation, "xpos").mapped(lambda strings: strings.str.head(1))
+    return tags.mapped(
+        lambda strings: pl.Series([_tag_field(tag, name, is_tanl) for tag in strings], dtype=pl.String)
+    )
+
+
+def _tag_field(tag: str, name: str, is_tanl: bool) -> str:
+    upos, xpos, feats = tag.split("\t")
+    if is_tanl and name in ("feats", "ud_feats"):
+        return tanl.tanl_features(xpos, feats) if name == "feats" else tanl.ud_features(feats)
+    return {"upos": upos, "xpos": xpos, "cpos": xpos[:1]}.get(name, feats)
 
 
 def has_coarse_tags(language: str) -> bool:

@@ -10,11 +10,14 @@ from corpuslab.language.resources import settings, word_list
 # What a type can be. Each is one bit.
 STOP, MARK, ELLIPSIS, CLAUSE, SHORT, FINAL, INITIAL, TITLE = (1 << bit for bit in range(8))
 CLOSER, QUOTE, OPENER, PAUSE, BINDING, LOWER, NUMBER, CLIPPED = (1 << bit for bit in range(8, 16))
-CAPITAL, STARTER, PARTICLE, ROMAN, SEMICOLON, LETTER = (1 << bit for bit in range(16, 22))
+CAPITAL, STARTER, PARTICLE, ROMAN, SEMICOLON, LETTER, DASH, SMALL = (1 << bit for bit in range(16, 24))
+FUNCTION = 1 << 24
 ENDING = STOP | MARK | ELLIPSIS | CLAUSE | SHORT
 
 # A line of fewer tokens is a heading or a cell, not prose that was wrapped.
 WRAPPED_LINE = 6
+# What ends in a colon and has fewer tokens is a label ("Oggetto:"), not a clause.
+CLAUSE_TOKENS = 6
 # How many brackets, quotation marks and dashes may stand between two sentences.
 MARKS_BETWEEN = 3
 
@@ -40,9 +43,11 @@ def _listed(language: str) -> pl.DataFrame:
         CLOSER: [*")]}»”’"],
         QUOTE: [*"\"'“", "''"],
         OPENER: [*"([{«„‘\"'“-–—•¿¡", "``", "--"],
+        DASH: [*"-–—", "--"],
         PAUSE: [*",;:"],
         BINDING: [*words("binding"), *(word.upper() for word in words("binding") if len(word) > 2), "("],
         STARTER: [word for word in starters if not word.islower()],
+        FUNCTION: words("stop_words") + words("sentence_openers"),
         PARTICLE: any_case(words("name_particles")),
     }
     flags: dict[str, int] = {}
@@ -65,7 +70,10 @@ def _flags(types: pl.Series, language: str) -> np.ndarray:
         for flag, shape in shapes.items():
             flags[places[chosen.str.contains(shape).to_numpy()]] |= flag
 
-    mark(~is_lower, {CAPITAL: r"^[\p{Lu}\p{Lt}\p{Lo}]", NUMBER: r"^\p{N}", ROMAN: "^[IVX]+$"})
+    mark(
+        ~is_lower,
+        {CAPITAL: r"^[\p{Lu}\p{Lt}\p{Lo}]", NUMBER: r"^\p{N}", ROMAN: "^[IVX]+$", SMALL: "^[0-9]{1,3}$"},
+    )
     mark(flags & (LOWER | CAPITAL | NUMBER) == 0, {MARK: "^[!?؟]", ELLIPSIS: r"^(?:\.\.|…)"})
     mark(types.str.ends_with(".").to_numpy(), {SHORT: r"^\p{L}", INITIAL: r"^(?:\p{Lu}\.){1,2}$"})
     clipped = settings(language, "words").get("clipped", r"^\p{L}{1,2}$")
@@ -124,12 +132,14 @@ def _after_punctuation(flags: np.ndarray, spaced: np.ndarray, opens_line: np.nda
     for _ in range(MARKS_BETWEEN):
         heads += _has(flags[heads], OPENER)
     before, end, head = flags[ends - 1], flags[ends], flags[heads]
-    capital, is_bare = _has(head, CAPITAL), heads == ends + 1
+    capital = _has(head, CAPITAL)
+    # In «Davvero?» chiese, or Davvero? - chiese, the sentence goes on.
+    is_bare = (starts == ends + 1) & ~_has(flags[starts], DASH)
 
     # The "1." that numbers an item belongs to the sentence that follows it.
     in_line = _has(before, NUMBER) & _has(flags[ends - 2], STOP | CLAUSE) & spaced[ends - 1]
     numbers_item = in_line | (_has(before, NUMBER | ROMAN | LETTER) & opens_line[ends - 1])
-    is_doubtful = _has(before, CLIPPED) | (_has(before, NUMBER) & _has(head, LOWER))
+    is_doubtful = _has(before, CLIPPED) | (_has(before, SMALL | ROMAN) & _has(head, LOWER))
     plain = _has(head, NUMBER) | (_has(head, LOWER) & is_bare)
     after_stop = ~numbers_item & (capital | (plain & ~is_doubtful & spaced[starts]))
     is_name = _has(end, INITIAL) & _has(head, PARTICLE)
@@ -141,6 +151,25 @@ def _after_punctuation(flags: np.ndarray, spaced: np.ndarray, opens_line: np.nda
         | _has(end, MARK) & (capital | plain)
         | _has(end, ELLIPSIS) & capital
         | _has(end, SHORT) & after_short
-        | _has(end, CLAUSE) & _has(head, STARTER) & is_bare
+        | _has(end, CLAUSE) & spaced[starts] & _parts_clauses(flags, opens_line, ends, heads)
     )
     return starts[begins]
+
+
+def _parts_clauses(
+    flags: np.ndarray, opens_line: np.ndarray, ends: np.ndarray, heads: np.ndarray
+) -> np.ndarray:
+    """Whether each colon or semicolon stands between two clauses, not after a label or within a short list."""
+    if not _has(flags[ends], CLAUSE).any():
+        return np.zeros(len(ends), bool)
+    limits = np.concatenate(
+        [[0], np.flatnonzero(np.roll(opens_line, -1) | _has(flags, STOP | CLAUSE)), [len(flags)]]
+    )
+    place = np.searchsorted(limits, ends).clip(1, len(limits) - 2)
+    long_before = ends - limits[place - 1] >= CLAUSE_TOKENS
+    long_after = limits[place + 1] - ends > CLAUSE_TOKENS
+    head, is_semicolon = flags[heads], _has(flags[ends], SEMICOLON)
+    is_item = _has(head, NUMBER) & _has(flags[heads + 1], STOP) & _has(flags[heads + 2], CAPITAL)
+    after_colon = long_before & (_has(head, CAPITAL) | _has(head, FUNCTION) & long_after)
+    after_colon |= _has(head, STARTER) & long_after
+    return is_item | np.where(is_semicolon, _has(head, STARTER) | long_before & long_after, after_colon)

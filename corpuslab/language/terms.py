@@ -20,7 +20,8 @@ VERSION = 1
 # Snowball's names for the languages that have no data folder.
 SNOWBALL = {
     "ar": "arabic", "da": "danish", "de": "german", "es": "spanish", "fi": "finnish", "fr": "french",
-    "hu": "hungarian", "nl": "dutch", "no": "norwegian", "pt": "portuguese", "ro": "romanian", "sv": "swedish",
+    "hu": "hungarian", "nl": "dutch", "no": "norwegian", "pt": "portuguese", "ro": "romanian",
+    "sv": "swedish",
 }  # fmt: skip
 # How many tokens a written date may have on either side of its month.
 DATE_REACH = 4
@@ -93,8 +94,9 @@ def accents_restored(words: pl.Series) -> pl.Series:
 def _without_accents(words: pl.Series, letters: str) -> pl.Series:
     # The language's own letters wait among the private-use characters while the accents are taken off.
     own, hidden = list(letters), [chr(0xF0000 + place) for place in range(len(letters))]
-    bare = words.str.replace_many(own, hidden).str.normalize("NFD").str.replace_all("[\u0300-\u036f]", "")
-    return bare.str.normalize("NFC").str.replace_many(hidden, own)
+    words = words.str.replace_many(own, hidden) if own else words
+    words = words.str.normalize("NFD").str.replace_all("[\u0300-\u036f]", "").str.normalize("NFC")
+    return words.str.replace_many(hidden, own) if own else words
 
 
 def _changed(words: pl.Series, chosen: pl.Series, change: Callable[[str], str]) -> pl.Series:

@@ -13,8 +13,8 @@ from corpuslab.store.tokens import TokenArrays, arrow, encode, spans
 
 # Raise it when tokens or sentences change: stored indexes are then built again.
 VERSION = 1
-# A token is a word if it has a letter or a digit.
-WORD = r"[\p{L}\p{N}]"
+# A token is a word if it has a letter or a digit, and is no stray HTML entity.
+WORD = r"^[^&]*[\p{L}\p{N}]"
 # The most words that a pair of single quotation marks is taken to enclose.
 QUOTATION_WORDS = 30
 

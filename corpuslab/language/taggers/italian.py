@@ -1,0 +1,174 @@
+"""Italian: spaCy's model, brought to the conventions of PAWaC, with its lemmas checked in a dictionary."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+
+from corpuslab.language.taggers import LONGEST_WORD, Analysis
+from corpuslab.language.taggers.contextual import ContextTagger, features, written
+from corpuslab.language.terms import accents_restored
+
+# These are also other words (give, hill, neck, glue, pick, one's own), so the model decides.
+AMBIGUOUS_FUSED = {"dai", "colle", "collo", "colla", "cogli", "sui"}
+# A lemma that the model or the dictionary proposes wins unless another is this many times more frequent.
+TRUST = 5
+UNRANKED = 1_000_000
+_INFINITIVE = re.compile(r"(?:[aei]re|rre)$")
+_CLITICS = re.compile(r"(?:glie|[mtcvs]e)?(?:l[oaie]|ne)$|[mtcvs]i$|gli$")
+_DOTTED = re.compile(r"(?:[^\W\d]+\.)+|(?:[^\W\d]{1,2}\.)+[^\W\d]{1,2}")
+_NUMBER = re.compile(r"\d+(?:[.,:/-]\d+)*")
+# The endings of plurals and feminines, each with those of the forms that they may come from.
+_SINGULARS = {
+    "chi": ("co", "chio"), "ghi": ("go",), "che": ("ca", "co"), "ghe": ("ga", "go"),
+    "i": ("o", "e", "io", "a"), "e": ("a", "o"), "a": ("o",),
+}  # fmt: skip
+
+
+class Tagger(ContextTagger):
+    pipes = heads = ("tagger", "morphologizer", "lemmatizer")
+
+    def __init__(self, language: str) -> None:
+        super().__init__(language)
+        self.tags = self.network.pipe("tagger").labels
+        self.morphologies = [features(label) for label in self.network.pipe("morphologizer").labels]
+        self.upos = {xpos: tags.split() for xpos, tags in self.settings["upos"].items()}
+        self.marks = {
+            mark: tag for tag, marks in self.settings["punctuation"].items() for mark in marks.split()
+        }
+        self.fused = {
+            start + end: (lemma, dict(zip(("Number", "Gender"), agreement.split(), strict=False)))
+            for lemma, start in self.settings["fused"].items()
+            for end, agreement in self.settings["articles"].items()
+        }
+        self.lemma = lru_cache(1 << 18)(self._lemma)
+
+    def spelled(self, types: pl.Series) -> pl.Series:
+        """With accents for apostrophes, and abbreviations written out, for the model has seen few."""
+        words = super().spelled(types)
+        lower = words.str.to_lowercase()
+        accented = accents_restored(lower)
+        cased = accented.str.to_uppercase().zip_with(
+            words.str.contains(r"^\P{Ll}+$"), words.str.head(1) + accented.str.slice(1)
+        )
+        nouns = {short: full for short, full in self.abbreviations.items() if full != short}
+        is_expanded = lower.is_in(list(nouns)) & ~words.str.contains(r"^\p{Lu}\.$")
+        return lower.replace(nouns).zip_with(is_expanded, cased.zip_with(accented != lower, words))
+
+    def label(self, words: list[str], ids: np.ndarray, starts: np.ndarray) -> list[np.ndarray]:
+        forms = pl.Series(words)
+        # "L." is the law before "241/90", and an initial before "Rossi".
+        is_initial = forms.str.contains(r"^\p{Lu}\.$").to_numpy()[ids]
+        is_number = forms.str.contains(r"(?i)^(?:[0-9]|numero$|n\.$)").to_numpy()[ids]
+        return [*super().label(words, ids, starts), is_initial & ~np.append(is_number[1:], False)]
+
+    def analyse(self, word: str, shown: str, *labels: int) -> Analysis:
+        tag, morphology, tree, is_initial = labels
+        found = dict(self.morphologies[morphology])
+        upos, form = found.pop("POS"), shown.lower()
+        if is_initial:
+            return word, "PROPN", "SP", "_"
+        if word.lower() in self.abbreviations or _DOTTED.fullmatch(word):
+            is_plain = self.abbreviations.get(word.lower(), word.lower()) != word.lower()
+            upos = upos if is_plain and upos in ("ADJ", "ADV", "VERB") else "NOUN"
+            return self.abbreviations[word.lower()] if is_plain else word.lower(), upos, "SA", "Abbr=Yes"
+        xpos = self._fine_tag(form, self.tags[tag], upos)
+        if xpos == "EA":
+            lemma, agreement = self.fused[form]
+            gender = {"Gender": found["Gender"]} if "Gender" in found else {}
+            return lemma, "ADP", xpos, written({"Definite": "Def", "PronType": "Art"} | gender | agreement)
+        if upos not in self.upos[xpos]:
+            agrees = {upos, self.upos[xpos][0]} in ({"VERB", "AUX"}, {"DET", "PRON"})
+            kept = found if agrees else ("Gender", "Number") if xpos[0] in "AVDPRT" or xpos == "S" else ()
+            upos, found = self.upos[xpos][0], {name: found[name] for name in kept if name in found}
+        if (
+            xpos[0] == "V" and "Clitic" in found
+        ):  # the model has merged the pronoun's features with the verb's
+            found = {name: found[name] for name in ("VerbForm", "Mood", "Tense") if name in found}
+        if xpos == "X" and not word.isalnum():
+            upos = "SYM"
+        if xpos[0] in "FX" or len(word) > LONGEST_WORD or not word[0].isalpha():
+            return word, upos, xpos, "NumType=Card" if xpos == "N" else "_"
+        if xpos == "SP":
+            return shown, upos, xpos, "_"
+        return (
+            self.lemma(shown, xpos, tree, found.get("Number"), found.get("Gender")),
+            upos,
+            xpos,
+            written(found),
+        )
+
+    def _fine_tag(self, form: str, label: str, upos: str) -> str:
+        xpos = label.split("_")[0]  # V_PC is a verb with its pronoun
+        if form in self.marks:
+            return self.marks[form]
+        if not any(map(str.isalnum, form)):
+            is_mark = unicodedata.category(form[0])[0] == "P" and form[0] not in "%&§#@‰"
+            return (xpos if xpos in ("FB", "FC") else "FF") if is_mark else "X"
+        if _NUMBER.fullmatch(form):
+            return "N"
+        if form in self.fused and (xpos == "E" or form not in AMBIGUOUS_FUSED):
+            return "EA"
+        if (
+            "@" in form
+            or "://" in form
+            or form.startswith("www.")
+            or xpos[:1] in "F"
+            or xpos not in self.upos
+        ):
+            return "X"
+        return "VA" if xpos == "V" and upos == "AUX" and self.dictionary(form) == "essere" else xpos
+
+    def _lemma(self, shown: str, xpos: str, tree: int, number: str | None, gender: str | None) -> str:
+        form = shown.lower()
+        guess = (self.edited(tree, shown) or self.edited(tree, form) or "").lower().split(" ")[0]
+        if xpos[0] == "V":
+            return self._infinitive(form, guess)
+        if xpos in ("S", "A"):
+            return self._singular(form, guess, xpos == "S", number, gender)
+        listed = self.dictionary(form)
+        if guess and (guess != form or shown.islower()) and (self.dictionary(guess) or not listed):
+            return guess
+        return listed if listed and xpos[0] in "ADPRT" and not _INFINITIVE.search(listed) else form
+
+    def _infinitive(self, form: str, guess: str) -> str:
+        bare = _CLITICS.sub("", form)
+        is_participle = re.search("[ts][oaie]$", form)
+        near = [form, *(form[:-1] + end for end in "oaie")] if is_participle else [form]
+        near += [form + "e", bare + "e", bare + "re", bare] if not self.dictionary(form) else []
+        listed = [lemma for one in near if (lemma := self.dictionary(one)) and _INFINITIVE.search(lemma)]
+        is_verb = bool(_INFINITIVE.search(guess))
+        trust = dict.fromkeys(listed, 1)
+        if _INFINITIVE.search(self.dictionary(form) or ""):
+            trust[listed[0]] = TRUST
+        if is_verb and self.dictionary(guess) == guess:
+            trust[guess] = trust.get(guess, 1) * TRUST
+        return self._likeliest(trust) or (guess if is_verb else form)
+
+    def _singular(self, form: str, guess: str, is_noun: bool, number: str | None, gender: str | None) -> str:
+        """A noun's singular, or an adjective's masculine singular."""
+        listed = self.dictionary(form)
+        is_feminine = (form[-1] == "e" and number == "Plur") or (form[-1] == "a" and not is_noun)
+        if listed == guess and (guess != form or not is_feminine):
+            return guess
+        ending = next((end for end in _SINGULARS if form.endswith(end)), "")
+        is_plural = number == "Plur" or (ending[-1:] == "i" and number != "Sing")
+        if ending and not is_plural and (is_noun or ending != "a"):
+            return form
+        made = [form.removesuffix(ending) + end for end in _SINGULARS.get(ending, ())]
+        if ending[-1:] == "e":  # a feminine plural
+            made = [one for one in made if (one[-1] == "a") == is_noun or one.endswith("ista")]
+        elif is_noun and gender == "Fem":
+            made = [one for one in made if one[-1] == "e"]
+        trust = {one: 1 for one in made if self.dictionary(one) or self.rank(one) is not None}
+        if listed and not _INFINITIVE.search(listed) and (listed in trust or not trust):
+            trust[listed] = TRUST
+        if guess in trust or (guess == form and number != "Plur" and is_noun):
+            trust[guess] = trust.get(guess, 1) * TRUST
+        return self._likeliest(trust) or (guess if guess in made else form)
+
+    def _likeliest(self, trust: dict[str, int]) -> str | None:
+        """The most frequent of some lemmas, each counted as many times as it is trusted."""
+        return min(trust, key=lambda lemma: (self.rank(lemma) or UNRANKED) / trust[lemma], default=None)

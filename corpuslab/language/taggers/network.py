@@ -1,0 +1,110 @@
+"""A spaCy model's network, run in NumPy. It gives spaCy's answers for a fraction of the work.
+
+The network sees one neighbour on each side in each of its layers, so a layer is computed once for each
+distinct run of three inputs. The first input, a word's embedding, is computed once for each word.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from corpuslab.language.taggers import model_folder
+
+ROWS_AT_ONCE = 512  # what stays in the processor's cache
+WORDS_AT_ONCE = 2000
+
+
+class Network:
+    def __init__(self, language: str, pipes: Sequence[str]) -> None:
+        import spacy
+        from spacy import attrs
+
+        folder = model_folder(language)
+        unused = set(spacy.util.load_meta(folder / "meta.json")["components"]) - {"tok2vec", *pipes}
+        self.nlp = spacy.load(folder, exclude=unused)
+        # A new word costs spaCy two dozen attributes, of which these models read a few.
+        getters = self.nlp.vocab.lex_attr_getters
+        read = (attrs.NORM, attrs.PREFIX, attrs.SUFFIX, attrs.SHAPE, attrs.LOWER)
+        self.nlp.vocab.lex_attr_getters = {attribute: getters[attribute] for attribute in read}
+        model = self.pipe("tok2vec").model
+        self.embed = model.get_ref("embed")
+        nodes = list(model.get_ref("encode").walk(order="dfs_pre"))
+        maxouts, norms = ([node for node in nodes if node.name == name] for name in ("maxout", "layernorm"))
+        self.layers = [_Layer(*pair) for pair in zip(maxouts, norms, strict=True)]
+
+    def pipe(self, name: str) -> Any:
+        return self.nlp.get_pipe(name)
+
+    def encode(
+        self, words: list[str], ids: np.ndarray, spaced: np.ndarray, starts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A vector for each distinct context, and each token's context.
+
+        `spaced` says whether a space follows each token. `starts` are the sentences' first tokens.
+        """
+        keys, inputs = np.unique(ids.astype(np.int64) * 2 + spaced, return_inverse=True)
+        vectors = self._embeddings([words[word] for word in (keys // 2).tolist()], (keys % 2 == 1).tolist())
+        # As spaCy does, keep sentences apart with as many zero vectors as there are layers.
+        gap = len(self.layers)
+        opens = np.zeros(len(ids), np.int64)
+        opens[starts] = gap
+        places = np.arange(len(ids)) + np.cumsum(opens)
+        row = np.full(places[-1] + 1 + gap, len(keys))
+        row[places] = inputs
+        for layer in self.layers:
+            vectors, row = layer.forward(vectors, row)
+        return vectors, row[places - gap]  # each layer has dropped one input at either end
+
+    def _embeddings(self, words: list[str], spaced: list[bool]) -> np.ndarray:
+        """A vector for each word, and a last one of zeros."""
+        from spacy.tokens import Doc
+
+        parts = []
+        for start in range(0, len(words), WORDS_AT_ONCE):
+            with self.nlp.vocab.memory_zone():  # or the vocabulary would keep every word it has met
+                some = slice(start, start + WORDS_AT_ONCE)
+                parts += self.embed.predict([Doc(self.nlp.vocab, words[some], spaced[some])])
+        return np.concatenate([*parts, np.zeros_like(parts[0][:1])])
+
+    def scores(self, pipe: str, vectors: np.ndarray) -> Iterator[np.ndarray]:
+        """What a pipe makes of the vectors, some rows at a time: a column for each of its labels."""
+        output = self.pipe(pipe).model.get_ref("softmax")
+        weights, bias = output.get_param("W").T.copy(), output.get_param("b")
+        for start in range(0, len(vectors), ROWS_AT_ONCE):
+            scores = vectors[start : start + ROWS_AT_ONCE] @ weights
+            scores += bias
+            yield scores
+
+    def best(self, pipe: str, vectors: np.ndarray) -> np.ndarray:
+        """The number of each vector's label."""
+        return np.concatenate([scores.argmax(axis=1) for scores in self.scores(pipe, vectors)])
+
+
+class _Layer:
+    """A window of three, maxout, layer normalisation and a residual connection."""
+
+    def __init__(self, maxout: Any, norm: Any) -> None:
+        self.weights = maxout.get_param("W").transpose(1, 2, 0).copy()  # piece, input, output
+        self.bias = maxout.get_param("b").T[:, None, :].copy()
+        self.gain, self.shift = norm.get_param("G"), norm.get_param("b")
+
+    def forward(self, vectors: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`row` numbers the running text's vectors. The same comes back for the layer's output."""
+        count, width = vectors.shape
+        assert count < 1 << 21  # three numbers must fit one key
+        keys, row = np.unique((row[:-2] * count + row[1:-1]) * count + row[2:], return_inverse=True)
+        windows = np.stack([keys // count**2, keys // count % count, keys % count], axis=1)
+        output = np.empty((len(keys), width), np.float32)
+        mean = np.full(width, 1 / width, np.float32)
+        for start in range(0, len(keys), ROWS_AT_ONCE):
+            inputs = vectors.take(windows[start : start + ROWS_AT_ONCE], axis=0)
+            pieces = inputs.reshape(-1, 3 * width) @ self.weights
+            pieces += self.bias
+            found = pieces.max(axis=0)
+            found -= (found @ mean)[:, None]
+            found *= (1 / np.sqrt(np.einsum("ij,ij->i", found, found) / width + 1e-8))[:, None]
+            found *= self.gain
+            found += self.shift
+            np.add(found, inputs[:, 1], out=output[start : start + ROWS_AT_ONCE])
+        return output, row

@@ -1,0 +1,91 @@
+"""Scores annotation against a Universal Dependencies treebank, from raw text and by character span."""
+
+import gzip
+from collections import namedtuple
+
+Token = namedtuple("Token", "start end word lemma upos xpos feats opens")
+
+
+def read_treebank(path):
+    """The sentences' texts joined by spaces, and the surface tokens. A multiword token is its first part."""
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        blocks = [block.split("\n") for block in file.read().strip().split("\n\n")]
+    text = " ".join(line[9:] for block in blocks for line in block if line.startswith("# text = "))
+    rows = []
+    for block in blocks:
+        words = [line.split("\t") for line in block if line[0] != "#" and "." not in line.split("\t")[0]]
+        place = 0
+        while place < len(words):
+            number, word = words[place][:2]
+            first, _, last = number.partition("-")
+            parts = words[place + 1 : place + 2 + int(last) - int(first)] if last else [words[place]]
+            lemma, upos, xpos, feats = parts[0][2:6]
+            is_fused = [part[4] for part in parts] == ["E", "RD"]
+            rows.append((word, lemma, upos, "EA" if is_fused else xpos, feats, place == 0))
+            place += 1 + len(parts) * bool(last)
+    return text, with_spans(text, rows)
+
+
+def with_spans(text, rows):
+    tokens, end = [], 0
+    for word, *rest in rows:
+        start = text.index(word, end)
+        end = start + len(word)
+        tokens.append(Token(start, end, word, *rest))
+    return tokens
+
+
+def pairs(gold, found):
+    """Each gold token with ours at the same span, or None. Parts of a hyphenated word kept whole are left out."""
+    by_span = {(token.start, token.end): token for token in found}
+    hyphenated = {
+        place for token in found if "-" in token.word.strip("-") for place in range(token.start, token.end)
+    }
+    for token in gold:
+        ours = by_span.get((token.start, token.end))
+        if ours or not {token.start, token.end - 1} <= hyphenated:
+            yield token, ours
+
+
+def plain(lemma):
+    return lemma.lower().replace("ё", "е")
+
+
+def sentence_spans(tokens):
+    firsts = [place for place, token in enumerate(tokens) if token.opens]
+    return {
+        (tokens[a].start, tokens[b - 1].end) for a, b in zip(firsts, [*firsts[1:], len(tokens)], strict=True)
+    }
+
+
+def score(gold, found):
+    """Percentages right. A sentence is right if both its ends are."""
+    matched = list(pairs(gold, found))
+
+    def share(agree):
+        return 100 * sum(bool(ours) and agree(token, ours) for token, ours in matched) / len(matched)
+
+    right, ours = sentence_spans(gold), sentence_spans(found)
+    starts, our_starts = ({start for start, _ in spans} for spans in (right, ours))
+    return {
+        "tokens": share(lambda a, b: True),
+        "lemma": share(lambda a, b: plain(a.lemma) == plain(b.lemma)),
+        "upos": share(lambda a, b: a.upos == b.upos),
+        "xpos": share(lambda a, b: a.xpos == ("S" if b.xpos == "SA" else b.xpos)),
+        "sentences": 200 * len(right & ours) / (len(right) + len(ours)),
+        "boundaries": 200 * len(starts & our_starts) / (len(starts) + len(our_starts)),
+    }
+
+
+def annotated(text, folder, language):
+    """Our tokens for a text, by way of a corpus."""
+    import pandas as pd
+
+    import corpuslab as cl
+
+    corpus = cl.Corpus(folder, language)
+    cl.ingest(corpus, pd.DataFrame({"text": [text]}))
+    cl.annotate(corpus, workers=1)
+    table = corpus.tokens(["word", "lemma", "upos", "xpos", "feats", "sentence"])
+    table["sentence"] = table["sentence"].diff() != 0
+    return with_spans(text, table.itertuples(index=False))
