@@ -1,5 +1,7 @@
 from .analyse.counts import counts_over_time as counts_over_time
 from .analyse.counts import source_counts as source_counts
+from .analyse.duplicates import duplicates as duplicates
+from .analyse.duplicates import inflated_words as inflated_words
 from .analyse.frequencies import frequencies as frequencies
 from .analyse.laws import heaps as heaps
 from .analyse.laws import luhn as luhn
