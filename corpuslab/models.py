@@ -1,15 +1,13 @@
 """Models and OCR data, fetched once from conda-forge into the user's cache."""
 
-import asyncio
 import os
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import platformdirs
-from filelock import FileLock
-from tqdm.auto import tqdm
 
 from corpuslab.errors import CorpusError
 
@@ -23,6 +21,10 @@ def fetch_package(name: str, version: str, *, platform: str = "noarch") -> Path:
     folder = cache_folder() / f"{name}-{version}"
     if folder.is_dir():
         return folder
+    import asyncio
+
+    from filelock import FileLock
+
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not folder.is_dir():
@@ -44,9 +46,11 @@ def fetch_package(name: str, version: str, *, platform: str = "noarch") -> Path:
 async def _download(name: str, version: str, platform: str, folder: Path) -> None:
     import rattler
     from rattler.package_streaming import download_to_writer, extract
+    from tqdm.auto import tqdm
 
     gateway = rattler.Gateway(cache_dir=cache_folder() / "index")
-    found = await gateway.query(["conda-forge"], [platform], [f"{name} ={version}"], recursive=False)
+    platforms: list[Any] = [platform]  # rattler's name for this type differs between its versions
+    found = await gateway.query(["conda-forge"], platforms, [f"{name} ={version}"], recursive=False)
     record = max(record for records in found for record in records)
     label = f"Fetching {name} {record.version} (licence: {record.license})"
     with tempfile.TemporaryDirectory() as scratch:

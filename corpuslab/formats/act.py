@@ -95,7 +95,9 @@ def _heading_dates(lines: list[str], language: str) -> Iterator[dt.date]:
     above = ""
     is_act = False
     for line in lines[:30]:
-        if len(line) > MAX_HEADING_LINE and body.match(line):
+        if pattern(language, "acts", "recitals").match(line) or (
+            len(line) > MAX_HEADING_LINE and body.match(line)
+        ):
             return
         is_act = is_act or bool(kind.match(line))
         for start, end, date in _first_date(line, language):

@@ -69,7 +69,7 @@ def _running_lines(
                     for counting in _counting_keys(line.text, number, language):
                         sightings[is_footer, *counting].append(sighting)
     running: dict[Line, tuple[bool, bool]] = {}
-    for (is_footer, *key), seen in sightings.items():
+    for (_, *key), seen in sightings.items():
         if len(seen) < 2:
             continue
         recurring = _at_one_height(seen, tolerance=15 if pages[seen[0][0]].is_ocr else 6)
@@ -78,14 +78,19 @@ def _running_lines(
             depth = _depth(line, pages[number])
             if depth > RIM and len(recurring) < min(3, len(pages)):
                 continue
-            may_be_text = (
-                depth > (0.13 if is_usual or len(pages) == 2 else RIM)
-                if is_footer
-                else depth > RIM or number == 0
-            )
-            stays = order == 0 and len(key) == 1 and may_be_text
+            is_first = order == 0 and len(key) == 1
+            stays = is_first and _may_be_text(line, pages[number], is_usual or len(pages) == 2)
             running[line] = is_usual or running.get(line, (False,))[0], stays
     return running
+
+
+def _may_be_text(line: Line, page: Page, is_on_most_pages: bool) -> bool:
+    depth = _depth(line, page)
+    if line.top > page.height / 2:
+        return depth > (0.13 if is_on_most_pages else RIM)
+    heights = sorted(other.bottom - other.top for other in page.lines)
+    is_large = line.bottom - line.top > 1.1 * heights[(len(heights) - 1) // 2]
+    return depth > RIM or is_large or (not is_on_most_pages and line.text.isupper())
 
 
 def _counting_keys(text: str, page: int, language: str) -> list[tuple[str, str, int]]:

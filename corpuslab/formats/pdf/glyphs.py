@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
-from corpuslab.formats.pdf.hyphens import is_word
+from corpuslab.formats.pdf.words import is_word
 
 _SOUP = b"!\"#$%&'()*+<=>?@[\\]^`{|}~"
 
@@ -182,7 +182,7 @@ def _unknown_glyphs(found: re.Match[str]) -> str:
     if all("\uf730" <= glyph <= "\uf77a" for glyph in glyphs):  # Adobe's old-style figures and small capitals
         return "".join(chr(ord(glyph) - 0xF700) for glyph in glyphs)
     if found.start() == 0:
-        return "• "
+        return "•" if found.string[found.end() :][:1] == " " else "• "
     return _SYMBOLS.get(glyphs, " ")
 
 

@@ -4,22 +4,15 @@ import re
 from functools import cached_property
 from itertools import pairwise
 
+from corpuslab.formats.pdf.words import is_word
 from corpuslab.formats.phrases import pattern
-from corpuslab.language.resources import settings
 
 _BREAK = "\ufffe"
-_LAST_WORD = re.compile(r"\w*\Z")
-_FIRST_WORD = re.compile(r"-?\w*")
+_FIRST_WORD = re.compile(r"\w*")
 # Past this many breaks, listing the document's words is quicker than searching its text for each.
 _MANY = 40
-
-
-def is_word(word: str, language: str) -> bool:
-    if not settings(language, "pdf").get("dictionary"):
-        return False
-    import simplemma
-
-    return simplemma.is_known(word, language)
+# Characters to each break, above which a document seems not to split its words.
+_RARE = 2500
 
 
 def resolve_hyphens(text: str, language: str) -> str:
@@ -28,15 +21,15 @@ def resolve_hyphens(text: str, language: str) -> str:
         return text
     pieces = text.split(_BREAK)
     document = _Document(text, language, breaks=len(pieces) - 1)
-    resolved = [pieces[0]]
-    for before, after in pairwise(pieces):
-        first, second = _LAST_WORD.search(before[-40:]), _FIRST_WORD.match(after, 0, 40)
-        assert first and second
-        # Polish, among others, writes a true hyphen again on the next line.
-        if not after.startswith("-") and document.has_hyphen(first[0], second[0]):
-            resolved.append("-")
-        resolved.append(after)
-    return "".join(resolved)
+    verdicts = [document.has_hyphen(before[-40:], after[:40]) for before, after in pairwise(pieces)]
+    # A word processor splits no word unless it is told to, and then it splits many.
+    is_unsplit = len(text) > _RARE * (len(verdicts) + 1) and verdicts.count(False) <= verdicts.count(True) / 2
+    hyphens = ("-" if (is_unsplit if verdict is None else verdict) else "" for verdict in verdicts)
+    return pieces[0] + "".join(hyphen + piece for hyphen, piece in zip(hyphens, pieces[1:], strict=True))
+
+
+def _first_word(text: str) -> str:
+    return _FIRST_WORD.findall(text)[0]
 
 
 class _Document:
@@ -45,27 +38,30 @@ class _Document:
     def __init__(self, text: str, language: str, breaks: int) -> None:
         self.text, self.language, self.breaks = text.lower(), language, breaks
 
-    def has_hyphen(self, first: str, second: str) -> bool:
-        if not (first[-1:].isalpha() and second[:1].isalpha()):
-            return True
+    def has_hyphen(self, before: str, after: str) -> bool | None:
+        """Whether the hyphen between these two stretches of text stays; None if nothing tells."""
+        if after.startswith("-"):  # Polish, among others, writes a true hyphen again on the next line
+            return False
+        first, second = _first_word(before[::-1])[::-1], _first_word(after)
+        if not (first[-1:].isalpha() and second[:1].isalpha()) or "/" in before.rpartition(" ")[2][:-12]:
+            return True  # a number, or an address
         if second[0].isupper() != first[-1].isupper() and len(first) > 1:
-            return True  # Emilia-Romagna, PEC-mail
+            return True  # Emilia-Romagna
         first, second = first.lower(), second.lower()
         if self.writes(f"{first}-{second}"):
             return True
-        if self.writes(first + second):
+        if self.writes(first + second) or is_word(first + second, self.language):
             return False
-        is_compound = bool(pattern(self.language, "pdf", "compound").fullmatch(f"{first}-{second}"))
-        if not settings(self.language, "pdf").get("dictionary"):
-            return is_compound
-        if is_word(first + second, self.language):
+        if pattern(self.language, "pdf", "ending").fullmatch(second):
             return False
-        if is_compound or len(first) == 1:
+        if len(first) == 1 or pattern(self.language, "pdf", "compound").fullmatch(f"{first}-{second}"):
             return True
-        return min(len(first), len(second)) > 3 and self.knows(first) and self.knows(second)
-
-    def knows(self, word: str) -> bool:
-        return is_word(word, self.language) or self.writes(word)
+        is_pair = (
+            min(len(first), len(second)) > 3
+            and is_word(first, self.language)
+            and is_word(second, self.language)
+        )
+        return is_pair or None
 
     def writes(self, word: str) -> bool:
         if self.breaks > _MANY:

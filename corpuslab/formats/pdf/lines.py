@@ -3,10 +3,12 @@
 import ctypes
 import math
 import re
+import struct
 import unicodedata
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import repeat
 from typing import Any
 
 from pypdfium2 import raw
@@ -19,6 +21,10 @@ BREAK = "\ufffe"
 Box = tuple[float, float, float, float]
 _SPACE_IN_LIGATURE = re.compile(r" (?<=[ft] )(?=[a-zà-ù])")
 _ACCENT_BEFORE_LETTER = re.compile(r"[aeiouAEIOU][\u0300\u0301](?=\w)")
+_SPACE_IN_CAPITALS = re.compile(r" (?<=[^\W\d] )(?=[^\W\d])")
+_SIDES = struct.Struct("4f").unpack
+# The same function as in `raw`, without the checks of its arguments, which cost more than the call.
+_get_box: Any = ctypes.cast(raw.FPDFText_GetLooseCharBox, ctypes.CFUNCTYPE(ctypes.c_int))
 _WORD = re.compile(r"\S+")
 
 
@@ -58,7 +64,7 @@ class _Layer:
         self.text_page = text_page
         self.text = _characters(text_page)
         self.rect = raw.FS_RECTF()
-        self.pointer = ctypes.pointer(self.rect)
+        self.pointer = ctypes.byref(self.rect)
         raw.FPDF_GetPageBoundingBox(handle, self.pointer)
         self.edges = self.rect.left, self.rect.top, self.rect.right, self.rect.bottom
         self.turns = self._usual_turns(raw.FPDFPage_GetRotation(handle))
@@ -107,20 +113,43 @@ class _Layer:
         last_left, last_top, right, last_bottom = self.box(end - 1)
         is_level = last_top < bottom and top < last_bottom and left <= last_left
         # Two or three letters of a turned line still overlap.
-        if is_level and (end - start > 3 or self._turns(start) == self.turns):
-            if last_bottom - last_top < bottom - top and not self.text[start].isalnum():
-                top, bottom = last_top, last_bottom  # a bullet's font says nothing of the line's
-            pieces: Any = ((start, end, (left, top, right, bottom), True),)
+        if not is_level or (end - start < 4 and self._turns(start) != self.turns):
+            for first, last, box, is_upright in self._pieces(start, end):
+                self._keep(page, Line(self.text[first:last], *box), first, is_upright, survey)
+            return
+        text = self.text[start:end]
+        if last_bottom - last_top < bottom - top and not text[0].isalnum():
+            top, bottom = last_top, last_bottom  # a bullet's font says nothing of the line's
+        line = Line(text, left, top, right, bottom)
+        if survey.may_be_garbled or survey.has_spaced_letters or text.isupper():
+            self._keep(page, line, start, True, survey)
         else:
-            pieces = self._pieces(start, end)
-        for first, last, box, is_upright in pieces:
-            text = self.text[first:last]
-            if survey.may_be_garbled and glyphs.is_garbled_line(text, survey):
-                page.garbled += len(text) if is_upright else 0
-                continue
-            if survey.has_spaced_letters and is_upright:
-                text = glyphs.join_spaced_letters(text, first, self.box)
-            (page.lines if is_upright else page.sideways).append(Line(text, *box))
+            page.lines.append(line)
+
+    def _keep(self, page: Page, line: Line, start: int, is_upright: bool, survey: glyphs.Survey) -> None:
+        text = line.text
+        if survey.may_be_garbled and glyphs.is_garbled_line(text, survey):
+            page.garbled += len(text) if is_upright else 0
+        elif is_upright:
+            if survey.has_spaced_letters:
+                line.text = glyphs.join_spaced_letters(text, start, self.box)
+            if line.text == text and text.isupper() and text.count(" ") > 1:
+                line.text = self._without_false_spaces(text, start)
+            page.lines.append(line)
+        else:
+            page.sideways.append(line)
+
+    def _without_false_spaces(self, text: str, start: int) -> str:
+        """PDFium puts spaces into widely set capitals, at gaps narrower than the line's real spaces."""
+        spaces = [found.start() for found in _SPACE_IN_CAPITALS.finditer(text)]
+        made_up = [space for space in spaces if raw.FPDFText_IsGenerated(self.text_page, start + space)]
+        if not 0 < len(made_up) < len(spaces):
+            return text
+        gaps = {space: self.box(start + space + 1)[0] - self.box(start + space - 1)[2] for space in spaces}
+        _, top, _, bottom = self.box(start)
+        narrowest = min(gaps[space] for space in spaces if space not in made_up)
+        false = {space for space in made_up if gaps[space] < min(0.6 * narrowest, 0.25 * (bottom - top))}
+        return "".join(character for index, character in enumerate(text) if index not in false)
 
     def _pieces(self, start: int, end: int) -> Iterator[tuple[int, int, Box, bool]]:
         """PDFium sometimes runs several lines, or a line and a stamp, into one. Parts them word by word."""
@@ -138,16 +167,16 @@ class _Layer:
             yield held
 
     def box(self, index: int) -> Box:
-        raw.FPDFText_GetLooseCharBox(self.text_page, index, self.pointer)
-        rect = self.rect
-        left, top, right, bottom = self.edges
+        _get_box(self.text_page, index, self.pointer)
+        left, top, right, bottom = _SIDES(self.rect)
+        west, north, east, south = self.edges
         if self.turns == 0:
-            return rect.left - left, top - rect.top, rect.right - left, top - rect.bottom
+            return left - west, north - top, right - west, north - bottom
         if self.turns == 1:
-            return rect.bottom - bottom, rect.left - left, rect.top - bottom, rect.right - left
+            return bottom - south, left - west, top - south, right - west
         if self.turns == 2:
-            return right - rect.right, rect.bottom - bottom, right - rect.left, rect.top - bottom
-        return top - rect.top, right - rect.right, top - rect.bottom, right - rect.left
+            return east - right, bottom - south, east - left, top - south
+        return north - top, east - right, north - bottom, east - left
 
     def _turns(self, index: int) -> int:
         """The quarter turns, clockwise, that set a character upright."""
@@ -171,10 +200,10 @@ def _characters(text_page: Any) -> str:
     if len(text) == count:
         return text
     # PDFium left out control characters, or some characters take two units.
-    codes = (raw.FPDFText_GetUnicode(text_page, index) for index in range(count))
-    return "".join(
-        BREAK if code == 2 and raw.FPDFText_IsHyphen(text_page, index) else chr(min(code, 0x10FFFF))
-        for index, code in enumerate(codes)
+    codes = array("I", map(raw.FPDFText_GetUnicode, repeat(text_page), range(count)))
+    text = codes.tobytes().decode("utf-32-le", "surrogatepass" if max(codes) < 0x110000 else "replace")
+    return re.sub(
+        "\x02", lambda found: BREAK if raw.FPDFText_IsHyphen(text_page, found.start()) else "\x02", text
     )
 
 
@@ -186,37 +215,3 @@ def _is_in_line(line: Box, word: Box, is_upright: bool) -> bool:
     if is_upright:
         return line[1] < (word[1] + word[3]) / 2 < line[3] or word[1] < (line[1] + line[3]) / 2 < word[3]
     return line[0] < word[2] and word[0] < line[2]
-
-
-def in_reading_order(lines: list[Line]) -> list[Line]:
-    """The file's own order, which keeps columns apart, except that no block comes before one above it."""
-    if all(upper.top <= lower.bottom for upper, lower in pairwise(lines)):
-        return lines
-    blocks = [[lines[0]]]
-    for upper, lower in pairwise(lines):
-        if not -2 <= lower.top - upper.top <= 2.2 * (upper.bottom - upper.top):
-            blocks.append([])
-        blocks[-1].append(lower)
-    if len(blocks) > 60:
-        return lines  # a map or a diagram has no order to find
-    boxes = [
-        (min(x.left for x in block), block[0].top, max(x.right for x in block), block[-1].bottom)
-        for block in blocks
-    ]
-    seen: set[int] = set()
-    ordered: list[Line] = []
-
-    def place(number: int) -> None:
-        seen.add(number)
-        left, top, right, _ = boxes[number]
-        for other, box in enumerate(boxes):
-            if box[3] <= top + 2 and box[0] < right and left < box[2] and other not in seen:
-                place(other)
-        ordered.extend(blocks[number])
-
-    # A footer that is written first must not decide the order of the columns above it.
-    is_footer_first = boxes[0][1] >= max(box[3] for box in boxes[1:] or boxes) - 2
-    for number in [*range(is_footer_first, len(blocks)), 0]:
-        if number not in seen:
-            place(number)
-    return ordered

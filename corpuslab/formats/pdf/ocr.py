@@ -15,6 +15,7 @@ import pypdfium2 as pdfium
 from corpuslab.errors import CorpusError
 from corpuslab.formats.pdf.lines import Line, Page
 from corpuslab.formats.watchdog import keep_alive
+from corpuslab.models import fetch_package
 
 DPI = 300
 # A3 at 300 dots an inch. A larger page is read at a lower resolution.
@@ -54,7 +55,7 @@ def scale_for(width: float, height: float, dpi: float) -> float:
 def ocr_page(source: pdfium.PdfPage, language: str) -> Page:
     from PIL import ImageFilter
 
-    scale = scale_for(*source.get_size(), DPI)
+    scale = scale_for(source.get_width(), source.get_height(), DPI)
     picture = source.render(scale=scale, grayscale=True, draw_annots=False).to_pil()
     # The model knows soft edges better than the jagged ones of a black-and-white scan.
     picture = picture.filter(ImageFilter.GaussianBlur(scale * 72 / DPI))
@@ -158,17 +159,15 @@ def _engine(name: str) -> Any:
 
 def data_folder(name: str) -> Path:
     """Where Tesseract's data is installed already, or else our own copy, fetched on first use."""
-    prefixes = [sys.prefix, Path(sys.prefix, "Library"), "/usr", "/usr/local", "/opt/homebrew"]
+    prefixes = [sys.prefix, f"{sys.prefix}/Library", "/usr", "/usr/local", "/opt/homebrew"]
     folders = [
-        *map(Path, filter(None, [os.environ.get("TESSDATA_PREFIX")])),
+        Path(os.environ.get("TESSDATA_PREFIX") or sys.prefix),
         *(Path(prefix, "share", "tessdata") for prefix in prefixes),
         *Path("/usr/share/tesseract-ocr").glob("*/tessdata"),
     ]
     for folder in folders:
         if (folder / f"{name}.traineddata").is_file():
             return folder
-    from corpuslab.models import fetch_package
-
     with ThreadPoolExecutor(1) as thread:
         # The data is the same for every platform.
         fetched = thread.submit(fetch_package, "tesseract", "5.5", platform="linux-64")

@@ -4,7 +4,8 @@ import re
 from functools import cache
 from itertools import pairwise
 
-from corpuslab.formats.pdf.lines import BREAK, Line, Page, in_reading_order
+from corpuslab.formats.pdf.lines import BREAK, Line, Page
+from corpuslab.formats.pdf.order import in_reading_order
 from corpuslab.language.resources import settings
 
 _BULLETS = frozenset("•·▪▫■□◦●○◼◻►▶➢➤✓✔☐☑☒⁃♦❖→*")
@@ -34,9 +35,11 @@ class _Paragraph:
         last = self.parts[-1]
         if last[-1] == "\xad":
             self.parts[-1] = last[:-1]
+        elif last[-2:] == " " + BREAK:
+            self.parts[-1] = last[:-1] + "- "
         elif last[-1] == "-" and last[-2:-1].isalnum():
             self.parts[-1] = last[:-1] + BREAK
-        elif last[-1] != BREAK and not (last[-1] in "'’" and _ELIDED.search(last[-8:])):
+        elif last[-1] != BREAK and not (last[-1] in "'’/._=" and _is_one_word(last, line.text)):
             self.parts.append(" ")
         self.parts.append(line.text)
         self.last = line
@@ -45,6 +48,14 @@ class _Paragraph:
 
 
 _ELIDED = re.compile(r"(?:\b[ld]|ll|\bun)['’]$", re.IGNORECASE)
+
+
+def _is_one_word(before: str, after: str) -> bool:
+    """Whether a line ended after an elided article, or inside a web address."""
+    word, rest = before.rpartition(" ")[2], after.partition(" ")[0]
+    if word.startswith(("http", "www.")):
+        return rest[0].islower() and (word.endswith(("//", "www.")) or bool(re.search(r"[./_]\w", rest)))
+    return bool(_ELIDED.search(word))
 
 
 def paragraphs(pages: list[Page], language: str) -> list[str]:
@@ -102,6 +113,12 @@ class _Layout:
             ]
         )
         self.step = steps[len(steps) // 2] if len(steps) > 1 else 0.0
+        # Where space parts the paragraphs, a full stop at the end of a line does not.
+        gaps = sum(
+            upper.text[-1] == "." and lower.bottom - upper.bottom > 1.3 * self.step
+            for upper, lower in pairwise(lines)
+        )
+        self.is_spaced = bool(self.step) and gaps > 2
         # A scan is never quite straight.
         self.slack = 6.0 if page.is_ocr else 2.5
 
@@ -125,16 +142,19 @@ class _Layout:
         step = line.bottom - last.bottom
         if ending in (BREAK, "\xad") and text[0].isalnum():
             return step < 4 * size or text[0].islower()
+        if (
+            ending in (BREAK, "\xad", "-")
+            and text[0] == "-"
+            and text[1:2].islower()
+            and last.text[-2:-1].isalpha()
+        ):
+            return True  # a hyphen that is written on both lines
+        if step < -2 * size:
+            return self._opens_column(paragraph, line)
         is_near = 0 < step <= max(1.3 * self.step, 1.45 * size) and line.left < last.right
         if text[0].islower() and text[1:2] not in ").":
             if ending in ".;:!?":
                 return is_near and self._follows_stop(paragraph, line)
-            if step < -2 * size:  # the top of the next column
-                return (
-                    len(paragraph.parts) > 1
-                    and line.left > last.right
-                    and _is_full(last, line, paragraph.right)
-                )
             is_close = is_near or (0 < step < 2.7 * size and line.left < last.right and len(last.text) > 40)
             return is_close and (
                 _is_full(last, line, max(paragraph.right, line.right), 2) or self._is_unfinished(last)
@@ -146,6 +166,25 @@ class _Layout:
             if _is_full(last, line, margin, 2) or (is_near and ending == "."):
                 return True
         return is_near and not _is_row(last) and self._runs_on(paragraph, line)
+
+    def _opens_column(self, paragraph: _Paragraph, line: Line) -> bool:
+        """Whether a sentence goes on from the foot of one column to the head of the next."""
+        last = paragraph.last
+        if (
+            line.left < last.right
+            or len(last.text) < 25
+            or last.text[-1] in ".;:!?"
+            or _has_marker(line.text)
+        ):
+            return False
+        is_as_wide = abs((line.right - line.left) - (last.right - last.left)) < 20
+        if line.text[0].islower():
+            return (
+                is_as_wide
+                or last.right - last.left > 0.33 * self.width
+                or (len(paragraph.parts) > 1 and _is_full(last, line, paragraph.right))
+            )
+        return is_as_wide and len(paragraph.parts) > 3 and last.top - line.top > self.width / 3
 
     def _follows_stop(self, paragraph: _Paragraph, line: Line) -> bool:
         """A small letter after a stop: an abbreviation, a long sentence, or a list with no bullets."""
@@ -166,8 +205,19 @@ class _Layout:
         if ending in ".;:!?" and not line.text[0].isdigit():
             word = line.text.partition(" ")[0]
             is_flush = last.right > self._margin(paragraph, line) - self.slack
+            is_plain = (
+                self.is_spaced
+                and ending == "."
+                and len(paragraph.parts) > 1
+                and not _has_marker(paragraph.first.text)
+            )
             is_lead = word.isupper() and len(word) > 3 and word.isalpha()
-            return ending != ";" and is_flush and not is_lead and line.left <= self._indent(paragraph)
+            return (
+                ending != ";"
+                and (is_flush or is_plain)
+                and not is_lead
+                and line.left <= self._indent(paragraph)
+            )
         if last.text[-30:].isupper() and line.text[0].isupper() and line.text[1:12].islower():
             return False  # the body, under a heading in capitals
         if line.text.isupper() != last.text.isupper():
@@ -204,7 +254,9 @@ class _Layout:
         if self._is_unfinished(last) and last.text[-1] != ",":
             return line.text[0] in _DASHES
         is_aligned = abs(line.left - last.left) < self.slack + 2
-        return not (is_aligned and last.text[-1] not in ".;:" and _is_full(last, line, self.margin))
+        return not (
+            is_aligned and last.text[-1] not in ".;:" and _is_full(last, line, self._margin(paragraph, line))
+        )
 
 
 def _has_marker(text: str) -> bool:

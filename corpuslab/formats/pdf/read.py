@@ -43,7 +43,10 @@ def read_pdf(data: bytes, language: str, *, ocr: bool = True) -> Content:
     if not text:
         raise Refused("needs OCR", "OCR is switched off") if unread else Refused("no text")
     title, date = describe(text, language)
-    return Content(text, title, date or describe("\n".join(furniture), language)[1], extra=extra)
+    if furniture and not (title and date):
+        running_title, running_date = describe("\n".join(furniture), language)
+        title, date = title or running_title, date or running_date
+    return Content(text, title, date, extra=extra)
 
 
 def _page(document: pdfium.PdfDocument, number: int, language: str, ocr: bool) -> Page | None:
