@@ -8,7 +8,7 @@ import orjson
 import polars as pl
 
 from corpuslab.errors import CorpusError, unknown
-from corpuslab.formats import doc_file
+from corpuslab.formats import annotated_export, doc_file
 from corpuslab.formats.cells import tag_list
 from corpuslab.formats.kinds import suffix_of
 from corpuslab.formats.originals import safe_name
@@ -76,6 +76,9 @@ def _txt(corpus: StoredCorpus, batches: Batches, path: Path) -> None:
 
 WRITERS: dict[str, Callable[[StoredCorpus, Batches, Path], None]] = {
     "pawac": _pawac,
+    "pawac-conll": annotated_export.write_pawac_conll,
+    "conllu": annotated_export.write_conllu,
+    "vertical": annotated_export.write_vertical,
     "jsonl": _jsonl,
     "csv": _csv,
     "parquet": _parquet,

@@ -35,7 +35,13 @@ ZIP_MEMBERS = {"word/document.xml": "DOCX", "xl/workbook.xml": "workbook", "ppt/
 OPEN_DOCUMENTS = {"text": "ODT", "spreadsheet": "workbook", "presentation": "slides"}
 HTML = re.compile(r"<(?:!doctype\s+html|html|head|meta|script|form|div|h1|p|br|table|article|a)[\s/>]", re.I)
 PROLOGUE = re.compile(r"(?:\s++|<\?[^>]*+>|<!--.*?-->)*+", re.DOTALL)
+CONLLU = re.compile(r"(?:#.*\n|\r?\n)*+1(?:-\d+)?(?:\t[^\t\n]+){9}$", re.MULTILINE)
+# Sentence tags on lines of their own, with a token between them: PAWaC's CoNLL too.
+VERTICAL = re.compile(
+    r"^<s(?: [^<>\n]*)?>\r?\n(?:[^\n<][^\t\n]{0,999}\t|1 \S+ \S+ [A-Z] |\S+\r?$)", re.MULTILINE
+)
 SUFFIXES = {
+    **dict.fromkeys([".vrt", ".vert", ".vertical"], "vertical"),
     **dict.fromkeys([".csv", ".tsv", ".tab"], "CSV"),
     **dict.fromkeys([".json", ".jsonl", ".ndjson", ".jl"], "JSON"),
     **dict.fromkeys([".html", ".htm", ".xhtml"], "HTML"),
@@ -123,6 +129,10 @@ def _text_kind(head: bytes, suffix: str) -> str:
         return named
     prologue = PROLOGUE.match(start)
     body = start[prologue.end() :] if prologue else start
+    if named != "CSV" and CONLLU.match(start):
+        return "CoNLL-U"
+    if named == "vertical" or (re.match(r"<(?:corpus|docs?|text|s)\b", body) and VERTICAL.search(body)):
+        return "vertical"
     if re.match(r"(?:<(?:corpus|docs)\b[^>]*>\s*)?<doc\s+\w+\s*=", body):
         return "doc file"
     if body.startswith("<") and HTML.match(body):

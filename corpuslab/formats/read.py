@@ -18,7 +18,7 @@ NOT_DOCUMENTS = {
     "other archive": ("unsupported file type", "an archive that is not ZIP: unpack it first"),
     "misnamed": ("not the type that its name says", "it is damaged, or an error message saved in its place"),
     **dict.fromkeys(
-        ["ZIP", "CSV", "JSON", "workbook", "Parquet", "WARC", "doc file"],
+        ["ZIP", "CSV", "JSON", "workbook", "Parquet", "WARC", "doc file", "CoNLL-U", "vertical"],
         ("not a single document", "an archive or table: save it with corpus.save_files, then use cl.ingest"),
     ),
 }

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
 
 from corpuslab.errors import Refused
-from corpuslab.formats import doc_file, kinds, tables
+from corpuslab.formats import annotated_ingest, doc_file, kinds, tables
 from corpuslab.formats.habits import encoding_of, folded, telling_part, usual_names
 from corpuslab.formats.records import Batch, Reading, parse_json_line, recognise
 from corpuslab.formats.sources import Source
@@ -185,6 +185,16 @@ def read_doc_file(source: Source, reading: Reading, encoding: str | None) -> Ite
         yield from batched(doc_file.records(tables.lines_of(text)))
 
 
+def read_conllu(source: Source, reading: Reading, encoding: str | None) -> Iterator[Batch]:
+    with tables.open_text(source, reading.language, encoding) as text:
+        yield from batched(annotated_ingest.conllu_records(tables.lines_of(text)))
+
+
+def read_vertical(source: Source, reading: Reading, encoding: str | None) -> Iterator[Batch]:
+    with tables.open_text(source, reading.language, encoding) as text:
+        yield from batched(annotated_ingest.vertical_records(tables.lines_of(text)))
+
+
 def read_frame(frame: "pd.DataFrame") -> Iterator[Batch]:
     frame = frame.reset_index() if any(frame.index.names) else frame
     names = tables.column_names(list(map(str, frame.columns)))
@@ -205,4 +215,6 @@ READERS: dict[str, Callable[[Source, Reading, str | None], Iterator[Batch]]] = {
     "JSON": read_json,
     "Parquet": read_parquet,
     "doc file": read_doc_file,
+    "CoNLL-U": read_conllu,
+    "vertical": read_vertical,
 }

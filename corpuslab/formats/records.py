@@ -13,6 +13,7 @@ from corpuslab.errors import CorpusError, Refused, unknown
 from corpuslab.formats import cells
 from corpuslab.formats.documents import document_rows
 from corpuslab.formats.habits import folded, usual_names
+from corpuslab.language import given
 from corpuslab.store.ids import clean_url, digest_of, document_id, host_of
 from corpuslab.store.shards import SCHEMA
 
@@ -140,6 +141,7 @@ def to_documents(reading: Reading, batch: Batch) -> tuple[pl.DataFrame | None, B
     batch.records, batch.lines = [], []
     if not records:
         return None, batch
+    annotations = list(map(given.taken_from, records))
     names = list({name: None for record in records for name in record})
     fields = recognise(names, reading.columns)
     columns = _fields(records, fields, reading)
@@ -153,6 +155,8 @@ def to_documents(reading: Reading, batch: Batch) -> tuple[pl.DataFrame | None, B
             columns[_own_name(name, columns)] = cells.typed(name, field_cells(records, [name]))
     frame = _identified(document_rows(columns, reading.language), ids, reading)
     frame = frame.with_columns(_line=pl.Series(lines, dtype=pl.Int64))
+    if any(one is not None for one in annotations):
+        frame = frame.with_columns(pl.Series(given.COLUMN, annotations, pl.String))
     usable = (frame["characters"] > 0) | frame["title"].is_not_null()
     if "text" in fields or "title" in fields:  # an item with no text is kept for its metadata
         usable |= frame["url"].is_not_null() | frame["date"].is_not_null()

@@ -4,6 +4,8 @@ They carry a hidden column: a line for each token with the `FIELDS` between tabs
 each sentence.
 """
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -11,6 +13,15 @@ from corpuslab.store.tokens import TokenArrays, encode, spans
 
 COLUMN = "_annotation"
 FIELDS = ("word", "lemma", "upos", "xpos", "feats")
+
+
+class Lines(str):
+    """A document's annotation, as a reader of ours made it. A user's column of that name is no annotation."""
+
+
+def taken_from(record: dict[str, Any]) -> str | None:
+    """Removes a record's annotation and returns it."""
+    return str(record.pop(COLUMN)) if isinstance(record.get(COLUMN), Lines) else None
 
 
 def given_tokens(annotations: pl.Series) -> pl.DataFrame:

@@ -1,0 +1,164 @@
+"""Annotated text written out, a token a line: PAWaC's CoNLL, CoNLL-U, and the vertical form of CWB."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from corpuslab.formats.doc_file import opening_tag
+from corpuslab.formats.outputs import Batches, open_output
+from corpuslab.language import taggers
+from corpuslab.language.annotation import Annotation
+from corpuslab.language.index import open_index
+from corpuslab.language.layers import has_coarse_tags, layer
+from corpuslab.language.tables import document_runs, token_table
+from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.parallel import progress
+
+Document = dict[str, Any]
+
+CLOSES = pl.col("position").shift(-1, fill_value=1) == 1
+OPENS = pl.col("position") == 1
+
+
+def write_pawac_conll(corpus: StoredCorpus, batches: Batches, path: Path) -> None:
+    coarse = "cpos" if has_coarse_tags(corpus.language) else "upos"
+    fields = ["word", "lemma", coarse, "xpos", "feats"]
+    row = pl.concat_str("position", *map(_escaped, fields), separator="\t")
+    lines = pl.concat_str(_when(OPENS, "<s>\n"), row, pl.lit("\n"), _when(CLOSES, "</s>\n"))
+
+    def element(document: Document, body: str) -> str:
+        return f"{opening_tag({name: document[name] for name in ('url', 'name')})}\n{body}</doc>\n"
+
+    _write(corpus, path, fields, lines, element)
+
+
+def write_vertical(corpus: StoredCorpus, batches: Batches, path: Path) -> None:
+    fields = ["word", "lemma", "upos", "xpos", "feats"]
+    opens_paragraph = OPENS & ((pl.col("gap").shift() == "\n") | (pl.col("sentence") == 1))
+    lines = pl.concat_str(
+        _when(opens_paragraph, "<p>\n"),
+        _when(OPENS, "<s>\n"),
+        pl.concat_str(*map(_escaped, fields), separator="\t"),
+        pl.lit("\n"),
+        _when(CLOSES, "</s>\n"),
+        _when(pl.col("gap") == "", "<g/>\n"),  # Sketch Engine's sign that no space follows
+        _when(opens_paragraph.shift(-1, fill_value=True), "</p>\n"),
+    )
+    _write(
+        corpus,
+        path,
+        fields,
+        lines,
+        lambda document, body: f"{opening_tag(_metadata(document))}\n{body}</doc>\n",
+    )
+
+
+def write_conllu(corpus: StoredCorpus, batches: Batches, path: Path) -> None:
+    fields = ["word", "lemma", "upos", "xpos", "ud_feats"]
+    spaced = pl.col("word") + _when((pl.col("gap") != "") & ~CLOSES, " ")
+    opens_paragraph = (pl.col("gap").shift() == "\n") | (pl.col("sentence") == 1)
+    comments = pl.concat_str(
+        _when(opens_paragraph, "# newpar\n"),
+        pl.format("# sent_id = {}-{}\n", "id", "sentence"),
+        pl.format("# text = {}\n", spaced.str.join("").over("document", "sentence")),
+    )
+    misc = pl.when(pl.col("gap") == "").then(pl.lit("SpaceAfter=No")).otherwise(pl.lit("_"))
+    row = pl.concat_str("position", *fields, pl.lit("_\t_\t_"), misc, separator="\t")
+
+    def with_comments(document: Document, body: str) -> str:
+        about = {
+            name: " ".join(value.split()) for name, value in _metadata(document).items() if value.strip()
+        }
+        head = [
+            f"# newdoc id = {about.pop('id')}\n",
+            *(f"# meta::{name} = {value}\n" for name, value in about.items()),
+        ]
+        return (
+            "".join(head) + body if body else ""
+        )  # the format has no place for a document without a sentence
+
+    _write(
+        corpus, path, fields, pl.concat_str(row, pl.lit("\n"), _when(CLOSES, "\n")), with_comments, comments
+    )
+
+
+def _when(condition: pl.Expr, text: str) -> pl.Expr:
+    return pl.when(condition).then(pl.lit(text)).otherwise(pl.lit(""))
+
+
+def _escaped(name: str) -> pl.Expr:
+    return pl.col(name).str.replace_many(["&", "<", ">"], ["&amp;", "&lt;", "&gt;"])
+
+
+def _metadata(document: Document) -> dict[str, str]:
+    """A document's columns as text, under names that XML allows."""
+    about: dict[str, str] = {}
+    for column, value in document.items():
+        if column not in ("text", "characters"):
+            name = re.sub(r"\W|^(?=\d)", "_", column)
+            while name in about:
+                name += "_"
+            about[name] = (
+                "; ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
+            )
+    return about
+
+
+def _write(
+    corpus: StoredCorpus,
+    path: Path,
+    fields: Sequence[str],
+    lines: pl.Expr,
+    whole: Callable[[Document, str], str],
+    comments: pl.Expr | None = None,
+) -> None:
+    """`lines` gives each token's lines, `comments` what precedes a sentence, `whole` a document around them."""
+    runs = _runs(corpus, fields)
+    with open_output(path) as file, progress("Exporting", len(corpus), "documents") as bar:
+        for documents, tokens in runs:
+            if comments is not None:
+                # Only a sentence's first row is given its text, which may be very long.
+                tokens = tokens.with_columns(before=pl.when(OPENS).then(comments))
+            line = lines if comments is None else pl.concat_str("before", lines, ignore_nulls=True)
+            bodies = dict(
+                tokens.select("document", line=line)
+                .group_by("document")
+                .agg(pl.col("line").str.join(""))
+                .rows()
+            )
+            for place, document in enumerate(documents.iter_rows(named=True)):
+                file.write(whole(document, bodies.get(place, "")).encode())
+            bar.update(documents.height)
+
+
+def _runs(corpus: StoredCorpus, fields: Sequence[str]) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Some documents at a time, with their tokens. Where the language has no tagger, the tags are "_"."""
+    index = open_index(corpus)
+    is_bare = taggers.model_name(corpus.language) is None and Annotation(index).missing()
+    layers = {name: layer(index, name) for name in (["word"] if is_bare else fields)}
+    blanks = {name: pl.lit("_") for name in fields if name not in layers}
+    for shard, rows in document_runs(index):
+        documents, tokens = corpus.read(shard, None, rows), token_table(index, shard, rows, layers)
+        gaps = _gaps(documents["text"], tokens["word"].to_list(), index.tokens(shard).sizes(rows))
+        yield (
+            documents,
+            tokens.with_columns(gap=gaps, id=documents["id"].gather(tokens["document"]), **blanks),
+        )
+
+
+def _gaps(texts: pl.Series, words: list[str], sizes: np.ndarray) -> pl.Series:
+    """What follows each token in its text: nothing, a space or a line break."""
+    gaps: list[str] = []
+    for text, size in zip(texts, sizes.tolist(), strict=True):
+        end, first = 0, len(gaps)
+        for word in words[first : first + size]:
+            start = max(text.find(word, end), end)
+            gaps.append("" if start == end else "\n" if text.find("\n", end, start) >= 0 else " ")
+            end = start + len(word)
+        if size:  # these were the gaps before each token
+            gaps[first:] = [*gaps[first + 1 :], "\n"]
+    return pl.Series(gaps, dtype=pl.String)
