@@ -3,6 +3,7 @@ from .analyse.counts import source_counts as source_counts
 from .analyse.duplicates import duplicates as duplicates
 from .analyse.duplicates import inflated_words as inflated_words
 from .analyse.frequencies import frequencies as frequencies
+from .analyse.funnel import funnel as funnel
 from .analyse.laws import heaps as heaps
 from .analyse.laws import luhn as luhn
 from .analyse.laws import stop_words as stop_words
