@@ -38,6 +38,7 @@ from .language.tokens import sentences as sentences
 from .language.tokens import tokenize as tokenize
 from .practice.web import practice_towns as practice_towns
 from .practice.web import practice_web as practice_web
+from .show import plot as plot
 from .study.notebook import Study as Study
 
 __version__: str
