@@ -31,6 +31,7 @@ from .errors import CorpusError as CorpusError
 from .formats.convert import convert as convert
 from .formats.export import export as export
 from .formats.ingest import ingest as ingest
+from .formats.spreadsheet import write_csv as write_csv
 from .language.annotate import annotate as annotate
 from .language.nltk_view import to_nltk as to_nltk
 from .language.terms import terms as terms
