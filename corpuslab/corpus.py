@@ -46,6 +46,14 @@ class Corpus(StoredCorpus):
         """A row for each URL or file, and each refused record. A view shows those of its documents."""
         return self._deliver(ledger.batches(self, columns), limit, batch_size)
 
+    def tokens(
+        self, columns: Sequence[str] | None = None, limit: int | None = None, *, batch_size: int | None = None
+    ) -> Table:
+        """A row for each token, with its lemma and tags once `cl.annotate` has run."""
+        from corpuslab.language.tables import token_batches
+
+        return self._deliver(token_batches(self, columns), limit, batch_size)
+
     def _deliver(self, frames: Iterable[pl.DataFrame], limit: int | None, batch_size: int | None) -> Table:
         frames = _first_rows(frames, _checked(limit))
         if batch_size is None:

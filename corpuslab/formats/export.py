@@ -86,7 +86,15 @@ WRITERS: dict[str, Callable[[StoredCorpus, Batches, Path], None]] = {
 }
 
 
-def export(corpus: StoredCorpus, path: str | os.PathLike[str], format: str | None = None) -> Path:
+def usual_suffix(format: str) -> str:
+    return {"pawac": ".txt", "pawac-conll": ".conll", "vertical": ".vert", "txt": ""}.get(
+        format, f".{format}"
+    )
+
+
+def export(
+    corpus: StoredCorpus, path: str | os.PathLike[str], format: str | None = None, *, mask: bool = False
+) -> Path:
     """Writes a corpus or a view to one file, or for `txt` to a folder, and returns the path.
 
     `format` may be left out where the name ends in it, as in `news.jsonl`. A further `.gz`, `.bz2` or

@@ -75,7 +75,14 @@ def is_table(source: Source, reading: Reading, encoding: str | None) -> bool:
         return False
     for _, first, place, _ in tables.sheets(source, usual_names(), reading.language, encoding):
         fields = recognise(first[place][1], reading.columns)
-        return place < 5 and len(fields) > 1 and bool({"text", "title"} & set(fields))
+        header = first[place][1]
+        regular = 2 * sum(len(row) == len(header) for _, row in first[place:]) > len(first) - place + 1
+        return (
+            regular
+            and max(map(len, header)) < 50
+            and len(fields) > 1
+            and bool({"text", "title"} & set(fields))
+        )
     return False
 
 
@@ -84,7 +91,7 @@ def _row_records(header: list[str], rows: Iterable[tables.Row], is_csv: bool) ->
     unnamed = {name for name, cell in zip(names, header, strict=True) if not cell.strip()}
     for line, row in rows:
         if any(cell.strip() for cell in row[len(names) :]):
-            detail = f"{len(row)} cells under {len(names)} columns: a cell with the separator needs quotation marks"
+            detail = f"{len(row)} under {len(names)} columns: a cell with the separator needs quotation marks"
             yield line, Refused("too many cells", detail)
         elif row != header and not (len(row) == 1 < len(names) and tables.COMMENT.match(row[0])):
             pairs = zip(names, map(unguarded, row) if is_csv else row, strict=False)

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -145,6 +146,15 @@ def to_documents(reading: Reading, batch: Batch) -> tuple[pl.DataFrame | None, B
     names = list({name: None for record in records for name in record})
     fields = recognise(names, reading.columns)
     columns = _fields(records, fields, reading)
+    if (
+        "title" not in fields
+        and "text" in reading.columns
+        and usual_names().get(folded(reading.columns["text"])) == "title"
+    ):
+        columns["title"] = columns["text"]
+    if "text" not in fields:  # a list of headlines: they are what there is to study
+        _require_no_prose(records, [name for name in names if name not in chain(*fields.values())])
+        columns["text"] = columns["title"]
     ids = [
         cell if isinstance(cell, str) and OUR_ID.fullmatch(cell) else None
         for cell in field_cells(records, ["id"])
@@ -163,6 +173,19 @@ def to_documents(reading: Reading, batch: Batch) -> tuple[pl.DataFrame | None, B
     detail = f"it has {', '.join(names[:12]) or 'nothing'}"
     batch.refused += [(line, Refused("no text or title", detail)) for line in frame["_line"].filter(~usable)]
     return frame.filter(usable), batch
+
+
+def _require_no_prose(records: list[dict[str, Any]], names: list[str]) -> None:
+    """A column of long texts under an unknown name is no metadata."""
+    for name in names:
+        long = [
+            len(cell) > 200 and " " in cell for cell in field_cells(records, [name]) if isinstance(cell, str)
+        ]
+        if 2 * sum(long) > len(records):
+            advice = (
+                f"give columns={{'text': {name!r}}}, or name the titles' column there to study them alone"
+            )
+            raise Refused("no text or title column", f"{name!r} seems to hold the text: {advice}")
 
 
 def _fields(records: list[dict[str, Any]], fields: dict[str, list[str]], reading: Reading) -> dict[str, Any]:

@@ -43,7 +43,8 @@ def write_csv(table: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
         pl.from_pandas(column if column.dtype.kind in "iufb" else _as_text(column)).alias(str(name))
         for name, column in table.items()
     ]
-    write_batches([pl.DataFrame(columns)], path)
+    # The last digits of a sum differ between machines, and a table's hash must not.
+    write_batches([pl.DataFrame(columns).with_columns(pl.col(pl.Float64).round_sig_figs(12))], path)
 
 
 def _as_text(column: "pd.Series") -> "pd.Series":

@@ -90,7 +90,7 @@ def _matches(corpus: StoredCorpus, key: str, column: list[Any]) -> pl.DataFrame:
     )
     if (strangers := pairs["key"].filter(pairs["id"].is_null())).len():
         raise CorpusError(
-            f"No document has the {key} {strangers[0]!r} ({strangers.len():,} of the table's rows match none), "
+            f"No document has the {key} {strangers[0]!r} ({strangers.len():,} rows match none), "
             "so nothing was changed. Mend or remove those rows."
         )
     return pairs

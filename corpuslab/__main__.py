@@ -1,0 +1,5 @@
+import sys
+
+from corpuslab.cli import main
+
+sys.exit(main())

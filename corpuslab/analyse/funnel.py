@@ -1,0 +1,60 @@
+"""From queries to documents: how much passed each step, and why the rest did not."""
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.ledger import WITH_EXCLUSIONS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LOSSES = f"""
+SELECT stage, coalesce(reason, 'not yet done'), count(*) FROM ({WITH_EXCLUSIONS})
+WHERE status != 'done' GROUP BY 1, 2 ORDER BY 3 DESC, 2
+"""
+
+
+def funnel(corpus: StoredCorpus) -> "pd.DataFrame":
+    """`step, reason, count`, for the whole corpus.
+
+    A row with no reason says how many reached the step. The rows above it, with a reason, are what
+    was lost on the way from the step before.
+    """
+    folder = corpus.folder
+    with folder.transaction(write=False):
+        documents = len(corpus.whole())
+        losses = folder.rows(LOSSES)
+        queries, hits, found = folder.rows(
+            """SELECT (SELECT count(DISTINCT search) FROM strategies), count(*), count(DISTINCT url)
+            FROM (SELECT DISTINCT search, rank, url FROM hits)"""
+        )[0]
+        unlisted = folder.value(
+            "SELECT count(DISTINCT url) FROM hits WHERE url NOT IN (SELECT input FROM ledger)"
+        )
+        urls, downloaded, waiting = folder.rows(
+            """SELECT count(*), total(stage = 'convert' OR status = 'done'), total(stage = 'download' AND status = 'done')
+            FROM ledger WHERE stage IN ('download', 'convert')"""
+        )[0]
+    before = [(reason, count) for stage, reason, count in losses if stage == "download"]
+    after = [(reason, count) for stage, reason, count in losses if stage not in ("download", "search")]
+    after += [("not yet converted", int(waiting))]
+    rows: list[tuple[str, str | None, int]] = []
+
+    def step(name: str, count: int, lost: list[tuple[str, int]]) -> None:
+        rows.extend((name, reason, number) for reason, number in lost if number)
+        rows.append((name, None, count))
+
+    if queries:
+        step("queries", queries, [])
+        step("hits", hits, [])
+    if urls or hits:
+        step("distinct URLs", urls + unlisted, [("found more than once", hits - found)])
+        step("downloaded", int(downloaded), [*before, ("not yet downloaded", unlisted)])
+    if folder.value("SELECT 1 FROM ledger WHERE stage = 'ingest' LIMIT 1"):
+        name = "downloads, files and records" if urls else "files and records"
+        step(name, documents + sum(count for _, count in after), [])
+    step("documents", documents, after)
+    schema = {"step": pl.String, "reason": pl.String, "count": pl.Int64}
+    return corpus.result(pl.DataFrame(rows, schema=schema, orient="row"))

@@ -1,0 +1,89 @@
+"""A methods paragraph, written from what the corpus folder records."""
+
+from corpuslab import __version__
+from corpuslab.language import tokens
+from corpuslab.store.corpus import StoredCorpus
+
+
+def _counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def _joined(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def _scanned(corpus: StoredCorpus) -> int:
+    if "ocr_pages" not in corpus.columns:
+        return 0
+    return int((corpus.table(["ocr_pages"]).to_series().cast(int, strict=False) > 0).sum())
+
+
+def models(corpus: StoredCorpus) -> dict[str, str]:
+    """What made the text, the tokens and the tags."""
+    converters = [row[0] for row in corpus.folder.rows("SELECT DISTINCT converter FROM shards ORDER BY 1")]
+    found = {"converter": f"version {_joined(converters)}", "tokeniser": f"version {tokens.VERSION}"}
+    if _scanned(corpus):
+        found["OCR"] = "Tesseract"
+    if taggers := sorted(
+        {folder.name for folder in (corpus.path / "tokens").glob("*/annotation/*") if any(folder.iterdir())}
+    ):
+        found["tagger"] = _joined(taggers)
+    return found
+
+
+def _collection(corpus: StoredCorpus) -> list[str]:
+    folder = corpus.folder
+    sentences = []
+    if queries := folder.value("SELECT count(DISTINCT search) FROM strategies"):
+        engines = [row[0] for row in folder.rows("SELECT DISTINCT engine FROM searches ORDER BY 1")]
+        strategies, depth = folder.rows("SELECT count(DISTINCT strategy), max(depth) FROM strategies")[0]
+        found = folder.value("SELECT count(DISTINCT url) FROM hits")
+        sentences.append(
+            f"We put {_counted(queries, 'query', 'queries')} of {_counted(strategies, 'strategy', 'strategies')} "
+            f"to {_joined(engines)}, keeping up to {depth:,} results of each; they gave {_counted(found, 'distinct URL')}."
+        )
+    if harvested := folder.rows(
+        "SELECT site, min(day), max(day) FROM ledger WHERE site IS NOT NULL GROUP BY 1"
+    ):
+        sites = [f"{site} ({first} to {last})" if first else site for site, first, last in harvested]
+        sentences.append(f"Articles were harvested from the archives of {_joined(sites)}.")
+    stored, first, last = folder.rows(
+        "SELECT count(DISTINCT url), min(fetched), max(fetched) FROM responses"
+    )[0]
+    if stored:
+        days = f"on {first[:10]}" if first[:10] == last[:10] else f"between {first[:10]} and {last[:10]}"
+        sentences.append(f"The responses from {_counted(stored, 'URL')} were stored {days} as WARC records.")
+    if files := folder.value("SELECT count(*) FROM ledger WHERE stage = 'ingest' AND digest IS NOT NULL"):
+        sentences.append(f"We read {_counted(files, 'local file')}.")
+    return sentences
+
+
+def methods(corpus: StoredCorpus) -> str:
+    """How the corpus was built, in sentences that can go into a paper."""
+    table = corpus.table(["source", "date"])
+    dates = table["date"].drop_nulls()
+    sentences = [f"The corpus was built with corpuslab {__version__}.", *_collection(corpus)]
+    if "pages" in corpus.columns:
+        sentences.append(
+            "Text was extracted from PDF files with PDFium; lines were joined into paragraphs, "
+            "and running headers, footers and signature notices were removed."
+        )
+    if scanned := _scanned(corpus):
+        sentences.append(
+            f"Pages with no usable text layer, in {_counted(scanned, 'document')}, were read by OCR."
+        )
+    if excluded := corpus.folder.value("SELECT count(*) FROM excluded"):
+        sentences.append(f"We excluded {_counted(excluded, 'document')}, for reasons given in the funnel.")
+    span = (
+        f"; the {dates.len():,} with a date run from {dates.min()!s} to {dates.max()!s}"
+        if dates.len()
+        else ""
+    )
+    sentences.append(
+        f"The result is {_counted(table.height, 'document')} from {_counted(table['source'].n_unique(), 'source')}{span}."
+    )
+    sentences.append("Texts were split into tokens and sentences by corpuslab's rule-based tokeniser.")
+    if tagger := models(corpus).get("tagger"):
+        sentences.append(f"Lemmas and parts of speech were assigned with {tagger}.")
+    return " ".join(sentences)

@@ -1,0 +1,93 @@
+"""The `corpuslab` command."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from corpuslab import __version__
+from corpuslab.errors import CorpusError
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="corpuslab", description="Build a corpus, study it, rerun the study."
+    )
+    parser.add_argument("--version", action="version", version=f"corpuslab {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    init = commands.add_parser("init", help="make a project folder with notebooks/ and params/")
+    init.add_argument("folder", type=Path)
+
+    run = commands.add_parser("run", help="run a study: executed notebooks, figures and one report")
+    run.add_argument("params", type=Path, help="the study's YAML file")
+    run.add_argument(
+        "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a parameter"
+    )
+    run.add_argument(
+        "--only", nargs="+", default=[], metavar="NOTEBOOK", help="run just these, as in 12 or zipf"
+    )
+    run.add_argument(
+        "--sweep",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar=("NAME", "VALUE"),
+        help="run once for each value",
+    )
+
+    report = commands.add_parser("report", help="the standard report on a file or folder")
+    report.add_argument("path", type=Path)
+    report.add_argument("--language", default="it", help="the texts' language code (default: it)")
+    report.add_argument("--out", type=Path, metavar="DIR", help="where to write it (default: NAME-report)")
+    report.add_argument(
+        "--column", nargs=2, action="append", metavar=("FIELD", "NAME"), help="as in --column text Body"
+    )
+    report.add_argument("--day-first", action=argparse.BooleanOptionalAction, help="how to read 01/02/2024")
+
+    verify = commands.add_parser("verify", help="rerun a report's analyses offline, and name what differs")
+    verify.add_argument("study", type=Path, help="the study's params file, or its report")
+    return parser
+
+
+def _carry_out(given: argparse.Namespace) -> int:
+    if given.command == "init":
+        from corpuslab.study.project import init
+
+        print(f"Made {init(given.folder)}. From that folder, try: corpuslab run params/demo.yaml")
+        return 0
+
+    from corpuslab.study import plan, run
+
+    if given.command == "verify":
+        checked, problems = run.verify(given.study)
+        print("\n".join(problems) or f"The corpus is unchanged, and all {checked} tables come out the same.")
+        return 1 if problems else 0
+    if given.command == "run":
+        sweep = {name: values for name, *values in given.sweep}
+        report = run.run(plan.read_plan(given.params, dict(given.p), given.only, sweep))
+    else:
+        columns = given.column and dict(given.column)
+        report = run.standard_report(
+            given.path, given.language, given.out, columns=columns, day_first=given.day_first
+        )
+    print(f"Report: {report}")
+    return 0
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a letter must not stop the run
+        sys.stdout.reconfigure(errors="backslashreplace")
+    given = _parser().parse_args(arguments)
+    try:
+        return _carry_out(given)
+    except (CorpusError, OSError) as error:
+        print(f"corpuslab: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(
+            "corpuslab: interrupted. What was stored is safe, and a rerun goes on from there.",
+            file=sys.stderr,
+        )
+        return 130

@@ -1,0 +1,149 @@
+"""A report as a list of blocks: headings, prose, figures and tables. Both formats are drawn from it."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from corpuslab.analyse.card import Card
+from corpuslab.show.tables import Preview, preview
+
+Block = dict[str, Any]
+
+MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
+
+
+def report_blocks(
+    manifest: Mapping[str, Any], cards: Mapping[str, Card], notebooks: Sequence[Any]
+) -> list[Block]:
+    sections = [
+        list(_notebook(notebook, step["variant"]))
+        for step, notebook in zip(manifest["notebooks"], notebooks, strict=True)
+    ]
+    audits = [
+        block
+        for section in sections
+        for block in section
+        if block.get("name") == "audit" and "shown" in block
+    ]
+    blocks = []
+    for (variant, card), audit in zip(
+        cards.items(), itertools.chain(audits, itertools.repeat(None)), strict=False
+    ):
+        blocks += _card(card, variant, audit)
+    blocks += [*itertools.chain(*sections), *_manifest(manifest)]
+    numbers = {"figure": itertools.count(1), "table": itertools.count(1), "heading": itertools.count(1)}
+    for block in blocks:
+        if block["kind"] in numbers and (block.get("caption") or block.get("level") == 1):
+            block["number"] = next(numbers[block["kind"]])
+    return blocks
+
+
+def _heading(text: str, level: int = 1, variant: str = "") -> Block:
+    return {"kind": "heading", "level": level, "text": f"{text} ({variant})" if variant else text}
+
+
+def _facts(pairs: Mapping[str, Any]) -> Block:
+    def spelled(value: Any) -> str:
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return text if len(text) < 600 else f"{text[:600]}…"
+
+    return {"kind": "facts", "pairs": [[name, spelled(value)] for name, value in pairs.items()]}
+
+
+def _table(shown: Preview, caption: str) -> Block:
+    return {"kind": "table", "shown": shown, "caption": caption}
+
+
+def _card(card: Card, variant: str, audit: Block | None) -> Iterator[Block]:
+    yield _heading("The corpus", variant=variant)
+    findings = audit["shown"] if audit else Preview(columns=[], right=[], cells=[], total=0)
+    checks = dict.fromkeys(row[0] for row in findings["cells"])
+    count = f"{findings['total']:,} finding{'s' * (findings['total'] != 1)}"
+    said = f"{count}: {', '.join(checks)}. The audit, below, has the details." if checks else "No findings."
+    yield _facts(card.facts | ({"Audit": said} if audit else {}))
+    yield _table(preview(card.sources, 12), "Documents by source, with the first and last date.")
+    steps = card.funnel.assign(step=card.funnel["step"].where(card.funnel["reason"].isna(), ""))
+    yield _table(
+        preview(steps.rename(columns={"reason": "lost because"}), 40), "The funnel, with every loss."
+    )
+    yield _heading("Methods", 2)
+    yield {"kind": "said", "text": card.methods}
+
+
+def _tree(node: SyntaxTreeNode) -> dict[str, Any]:
+    return {
+        "type": node.type,
+        "text": node.content if node.token else "",
+        "children": list(map(_tree, node.children)),
+    }
+
+
+def _prose(source: str, variant: str) -> Iterator[Block]:
+    for node in SyntaxTreeNode(MARKDOWN.parse(source)).children:
+        if node.type == "heading":
+            text = "".join(leaf.content for leaf in node.children[0].children)
+            yield _heading(text, int(node.tag[1]), variant if node.tag == "h1" else "")
+        else:
+            html = MARKDOWN.renderer.render(node.to_tokens(), MARKDOWN.options, {})
+            yield {"kind": "prose", "html": html, "tree": _tree(node)}
+
+
+def _notebook(notebook: Any, variant: str) -> Iterator[Block]:
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            yield from _prose(cell.source, variant)
+        printed = ""
+        for output in [*cell.get("outputs", []), {"output_type": "end"}]:
+            if output["output_type"] == "stream":
+                printed += output["text"] if output["name"] == "stdout" else ""
+                continue
+            yield from ({"kind": "said", "text": line} for line in printed.splitlines() if line.strip())
+            printed = ""
+            if block := _output(output.get("data", {}), output.get("metadata", {}).get("corpuslab", {})):
+                yield block
+
+
+def _output(data: Mapping[str, Any], note: Mapping[str, Any]) -> Block | None:
+    """Widgets need a kernel, so a report leaves them out."""
+    about = {"name": note.get("name", ""), "caption": note.get("caption", "")}
+    if "shown" in note:
+        return {"kind": "table", "shown": note["shown"], **about}
+    if "image/png" in data:
+        return {"kind": "figure", "png": re.sub(r"\s", "", data["image/png"]), **about}
+    if note or any("widget" in kind for kind in data) or not (text := data.get("text/plain")):
+        return None
+    return None if re.fullmatch(r"<.*>", text) else {"kind": "verbatim", "text": text}
+
+
+def _manifest(manifest: Mapping[str, Any]) -> Iterator[Block]:
+    yield _heading("Manifest")
+    said = "`corpuslab verify` reruns the analyses from the stored corpus and compares these hashes. "
+    yield from _prose(said + "`manifest.json`, beside this report, has it all in full.", "")
+    yield _heading("Parameters", 2)
+    parameters: dict[str, list[Any]] = {}
+    for step in manifest["notebooks"]:
+        for name, value in step["parameters"].items():
+            if value not in parameters.setdefault(name, []):
+                parameters[name].append(value)
+    listed = {"notebooks": ", ".join(dict.fromkeys(step["notebook"] for step in manifest["notebooks"]))}
+    shown = {
+        name: " or ".join(
+            one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in values
+        )
+        for name, values in parameters.items()
+        if any(value not in (None, {}, []) for value in values)
+    }
+    yield _facts(listed | shown)
+    yield _heading("Tables and their SHA-256", 2)
+    yield _facts({name: sha[:32] for step in manifest["notebooks"] for name, sha in step["tables"].items()})
+    yield _heading("Models and versions", 2)
+    models = {
+        name: model for corpus in manifest["corpora"].values() for name, model in corpus["models"].items()
+    }
+    versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())
+    yield {"kind": "facts", "pairs": [*map(list, models.items()), ["software", versions]]}

@@ -1,0 +1,102 @@
+"""Tables as notebooks and reports show them. A cell is always text, never markup."""
+
+import datetime as dt
+import re
+from html import escape
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, TypedDict
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CELL_CHARACTERS = 220
+# Jupyter would otherwise read "$5 and $6" as a formula.
+NO_MATHS = "tex2jax_ignore mathjax_ignore"
+NOT_AMOUNTS = re.compile(r"(?:^|[ _])(?:years?|period|seed|hour)$")
+
+
+class Preview(TypedDict):
+    columns: list[str]
+    right: list[bool]  # which columns are set to the right
+    cells: list[list[str]]
+    total: int
+
+
+def cell_text(value: Any, amount: bool = True) -> str:
+    import pandas as pd
+
+    if isinstance(value, list | tuple):
+        value = ", ".join(map(str, value))
+    elif pd.isna(value) is True:
+        return ""
+    elif isinstance(value, dt.datetime) and value.time() == dt.time():
+        return value.date().isoformat()
+    elif isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if isinstance(value, Integral) or number.is_integer() or abs(number) >= 1000:
+            return f"{number:,.0f}" if amount else f"{number:.0f}"
+        return f"{number:.3g}" if abs(number) < 1 else f"{number:.4g}"
+    text = " ".join(str(value)[: 2 * CELL_CHARACTERS].split())
+    return text if len(text) <= CELL_CHARACTERS else text[: CELL_CHARACTERS - 1] + "…"
+
+
+def preview(table: "pd.DataFrame", rows: int) -> Preview:
+    head = table.head(rows)
+    names = [str(name) for name in head.columns]
+    columns = [
+        _column_text(column, not NOT_AMOUNTS.search(name))
+        for name, (_, column) in zip(names, head.items(), strict=True)
+    ]
+    numeric = [all(re.fullmatch(r"[-+\d.,e%]*", cell) for cell in column) for column in columns]
+    return Preview(
+        columns=[name.replace("_", " ") for name in names],
+        right=[figures or name == "left" for figures, name in zip(numeric, names, strict=True)],
+        cells=[list(row) for row in zip(*columns, strict=True)],
+        total=len(table),
+    )
+
+
+def _column_text(column: "pd.Series", amount: bool) -> list[str]:
+    """Fractions in one column get the same number of decimals, so that they line up."""
+    known = column.dropna()
+    if column.dtype.kind == "f" and (known % 1).any():
+        sizes = known.abs()[known != 0]
+        decimals = 1 if sizes.max() >= 1000 else 2 if sizes.max() >= 10 else 3
+        if sizes.min() >= 10**-decimals:
+            return [
+                "" if missing else f"{value:,.{decimals}f}"
+                for value, missing in zip(column, column.isna(), strict=True)
+            ]
+    return [cell_text(value, amount) for value in column]
+
+
+def remainder(shown: Preview) -> str:
+    if not shown["total"]:
+        return "The table is empty."
+    more = len(shown["cells"]) < shown["total"]
+    return f"The first {len(shown['cells']):,} of {shown['total']:,} rows." if more else ""
+
+
+def caption_html(caption: str) -> str:
+    return f'<p class="{NO_MATHS}"><em>{escape(caption)}</em></p>'
+
+
+def table_html(shown: Preview, caption: str | None = None) -> str:
+    def row(tag: str, cells: list[str]) -> str:
+        sides = ("right" if right else "left" for right in shown["right"])
+        parts = (
+            f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>'
+            for side, cell in zip(sides, cells, strict=True)
+        )
+        return f"<tr>{''.join(parts)}</tr>"
+
+    above = "" if caption is None else caption_html(f"{caption} {remainder(shown)}")
+    body = "\n".join(row("td", cells) for cells in shown["cells"])
+    table = (
+        f'<table class="{NO_MATHS}"><thead>{row("th", shown["columns"])}</thead><tbody>{body}</tbody></table>'
+    )
+    return above + (table if body else "")
+
+
+def plain(shown: Preview) -> str:
+    return "\n".join("\t".join(cells) for cells in [shown["columns"], *shown["cells"]])

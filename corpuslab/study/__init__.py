@@ -1,0 +1,1 @@
+"""Studies: the project folder, params files, running notebooks, and checking a report."""

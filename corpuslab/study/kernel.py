@@ -1,0 +1,111 @@
+"""Running notebooks with papermill. One kernel serves a whole study, so libraries load once."""
+
+import io
+import logging
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
+from nbclient.exceptions import DeadKernelError
+
+from corpuslab.errors import CorpusError
+from corpuslab.study.plan import Step
+
+# Run before each notebook, which then sees nothing that an earlier one defined.
+FRESH_START = """
+import os
+os.chdir({project!r})
+os.environ["CORPUSLAB_FIGURES"] = {figures!r}
+get_ipython().reset(new_session=True)
+"""
+NO_NETWORK = """
+import sys
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        raise PermissionError("corpuslab verify uses no network")
+sys.addaudithook(refuse)
+"""
+
+
+class _Bars(io.StringIO):
+    """Passes a notebook's progress bars on to the terminal."""
+
+    def write(self, text: str) -> int:
+        if text.startswith("\r") and sys.stderr.isatty():
+            sys.stderr.write("\r\x1b[K  " + text.rpartition("\r")[2].strip())
+        return len(text)
+
+
+@contextmanager
+def notebook_runner(project: Path, offline: bool = False) -> Iterator[Callable[[Step, Path, Path], Any]]:
+    """Gives `run(step, executed_path, figures_folder)`, which returns the executed notebook."""
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    logging.getLogger("papermill.translators").setLevel(logging.CRITICAL)
+    # With no folders to search, the kernel is this very Python, whatever else Jupyter has installed.
+    manager = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    with tempfile.TemporaryDirectory() as private:
+        if os.name == "posix":  # sockets in a private folder: no port is opened
+            manager.transport, manager.ip = "ipc", str(Path(private, "k"))
+        run_sync(manager.start_kernel)(
+            cwd=str(project),
+            extra_arguments=["--HistoryManager.hist_file=:memory:"],
+            env=os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+
+        def run(step: Step, executed: Path, figures: Path) -> Any:
+            code = FRESH_START.format(project=str(project), figures=str(figures))
+            run_sync(_prepare)(manager, (NO_NETWORK if offline else "") + code)
+            return _execute(manager, step, executed)
+
+        try:
+            yield run
+        finally:
+            run_sync(manager.shutdown_kernel)(now=True)
+
+
+async def _prepare(manager: AsyncKernelManager, code: str) -> None:
+    client = manager.client()
+    client.start_channels()
+    try:
+        await client.wait_for_ready(timeout=120)
+        await client.execute(code, silent=True, reply=True)
+    finally:
+        client.stop_channels()
+
+
+def _execute(manager: AsyncKernelManager, step: Step, executed: Path) -> Any:
+    executed.parent.mkdir(parents=True, exist_ok=True)
+    name = step.notebook.name + (f" ({step.variant})" if step.variant else "")
+    try:
+        return papermill.execute_notebook(
+            nbformat.read(step.notebook, 4),
+            str(executed).replace("{", "{{").replace("}", "}}"),  # papermill fills in braces
+            step.given,
+            kernel_name="python3",
+            progress_bar=False,
+            request_save_on_cell_execute=False,
+            stderr_file=_Bars(),
+            km=manager,
+        )
+    except papermill.PapermillExecutionError as error:
+        cause = re.sub(r"\x1b\[[\d;]*m", "", error.evalue).strip().partition("\n")[0][:600]
+        if error.ename != "CorpusError":
+            cause = f"{error.ename}: {cause}\nThe whole error is in {executed}"
+        raise CorpusError(f"{name} stopped: {cause}") from None
+    except DeadKernelError:
+        raise CorpusError(
+            f"{name} stopped: Python died, most likely for lack of memory. What was stored is safe."
+        ) from None

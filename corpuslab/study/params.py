@@ -1,0 +1,174 @@
+"""Reading a params file, and checking it against its notebooks before anything runs."""
+
+import ast
+import io
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from corpuslab.errors import CorpusError, require_number, unknown
+from corpuslab.store.folder import language_code
+from corpuslab.study.project import SHIPPED
+
+MAX_BYTES = 5_000_000
+MAX_VALUES = 200_000
+TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+OWN_KEYS = ("notebooks", "title", "sweep")
+WRITTEN_TO = ("corpus_dir", "export_to", "study")
+FILE_NAME = re.compile(r"(?!\w+://).*\.(?:csv|tsv|txt|xlsx|ods|jsonl?|ya?ml|parquet|gz|zip)", re.IGNORECASE)
+SECRET = re.compile(r"://[^/\s:@]+:[^/\s@]+@")
+
+
+def read_params(path: Path) -> dict[str, Any]:
+    from corpuslab.formats.habits import encoding_of, telling_part
+
+    if not path.is_file():
+        raise CorpusError(
+            f"There is no params file {str(path)!r}. `corpuslab init DIR` makes a project with some."
+        )
+    if path.stat().st_size > MAX_BYTES:
+        raise CorpusError(f"{path} is too large for a params file. Keep long lists in files of their own.")
+    data = path.read_bytes()
+    params = parse(
+        data.decode(encoding_of(telling_part(io.BytesIO(data)), None) or "utf-8", "replace"), path.name
+    )
+    if not isinstance(params, dict):
+        raise CorpusError(f"{path} must have a `name: value` on each line, and `notebooks:` among them.")
+    return {re.sub(r"[- ]", "_", key.lower()): value for key, value in params.items()}
+
+
+def parse(text: str, origin: str) -> Any:
+    """YAML without its surprises: `no` in a list of words, a date, `007` and `12:30` all stay text."""
+    text = unicodedata.normalize("NFC", text).lstrip("\ufeff").replace("\xa0", " ")
+    text = re.sub(r"(?m)^[ \t]+|[ \t]+(?=#|\r?$)|(?<=[:-])\t+", lambda space: space[0].expandtabs(4), text)
+    count = 0
+
+    def value(node: yaml.Node, key: str | None) -> Any:
+        nonlocal count
+        if (count := count + 1) > MAX_VALUES:
+            raise CorpusError(f"{origin} has more than {MAX_VALUES:,} values.")
+        if isinstance(node, yaml.SequenceNode):
+            return [value(item, None) for item in node.value]
+        if isinstance(node, yaml.ScalarNode):
+            return node.value if node.style else _scalar(node.value, key)
+        mapping: dict[str, Any] = {}
+        for name, item in node.value:
+            if not isinstance(name.value, str) or name.value in mapping:
+                problem = (
+                    f"{name.value!r} is given twice" if isinstance(name.value, str) else "a name is missing"
+                )
+                raise CorpusError(f"{origin}, line {name.start_mark.line + 1}: {problem}.")
+            mapping[name.value] = value(item, name.value)
+        return mapping
+
+    try:
+        root = yaml.compose(text, yaml.SafeLoader)
+        return None if root is None else value(root, "")
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
+        marked = getattr(error, "problem_mark", mark)
+        place = f", line {marked.line + 1}" if marked else ""
+        raise CorpusError(
+            f"{origin}{place}: {getattr(error, 'problem', None) or error}. A value that has a backslash, "
+            "a colon or quotation marks of its own goes in single quotes, as in '\"comune di {place}\"'."
+        ) from None
+
+
+def _scalar(word: str, key: str | None) -> Any:
+    if word.lower() in ("", "~", "null") or (word == "None" and key is not None):
+        return None
+    if word.lower() in ("true", "false") or (word.lower() in TRUTHS and key not in (None, "language")):
+        return TRUTHS[word.lower()]
+    if re.fullmatch(r"[-+]?(?:0|[1-9][\d_]{0,30})", word):
+        return int(word.replace("_", ""))
+    if re.fullmatch(r"[-+]?(?:\d*\.\d+|\d+(?=e))(?:e[-+]?\d+)?", word):
+        return float(word)
+    return word[1:-1] if re.fullmatch("“[^“”]*”|‘[^‘’]*’", word) else word  # as a word processor quotes
+
+
+def find_notebook(project: Path, name: object) -> Path:
+    """A notebook of the project, else the shipped one of that name."""
+    file = str(name).removeprefix("notebooks/").removesuffix(".ipynb") + ".ipynb"
+    folders = [project / "notebooks", SHIPPED / "notebooks"]
+    for folder in folders:
+        if (folder / file).is_file():
+            return folder / file
+    raise unknown(
+        "notebook", name, sorted({one.name for folder in folders for one in folder.glob("*.ipynb")})
+    )
+
+
+def declared(notebook: Path) -> dict[str, Any]:
+    """The parameters of a notebook, with their defaults where those are plain values."""
+    try:
+        cells = json.loads(notebook.read_bytes())["cells"]
+        tagged = [cell for cell in cells if "parameters" in cell["metadata"].get("tags", [])]
+        statements = [one for cell in tagged for one in ast.parse("".join(cell["source"])).body]
+    except (ValueError, KeyError, TypeError, SyntaxError) as error:
+        raise CorpusError(
+            f"{notebook} cannot be read as a notebook with a parameters cell ({error})."
+        ) from None
+    defaults: dict[str, Any] = {}
+    for statement in statements:
+        if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+            name = ast.unparse(
+                statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+            )
+            try:
+                defaults[name] = ast.literal_eval(statement.value)
+            except ValueError:
+                defaults[name] = None
+    return defaults
+
+
+def checked(name: str, value: Any, defaults: Mapping[str, Any], project: Path | None) -> Any:
+    """The value as the notebooks want it. Stops at one that cannot be right, or names no file of `project`."""
+    if name not in defaults:
+        if re.search("key|token|password|secret", name) and not name.startswith(("keyword", "tokens")):
+            raise CorpusError(f"{name}: keys are read from the environment, since parameters are published.")
+        raise unknown("parameter", name, [*defaults, *OWN_KEYS])
+    if SECRET.search(str(value)):
+        raise CorpusError(f"{name} has a password in it, and parameters are published. Use the environment.")
+    value = _like(name, value, defaults[name])
+    if name == "language" and value is not None:
+        return language_code(value)
+    if name == "delay" and value is not None:
+        value = _like(name, value, 1.0)
+        require_number(name, value, whole=False)
+    is_path = name == "inputs" or name.endswith(("_file", "_files"))
+    for one in value if is_path and isinstance(value, list) else [value]:
+        named = one is not None and (is_path or (isinstance(one, str) and FILE_NAME.fullmatch(one)))
+        if (
+            project
+            and named
+            and name not in WRITTEN_TO
+            and not (project / Path(str(one)).expanduser()).exists()
+        ):
+            raise CorpusError(f"{name}: there is no file or folder {one!r}. Paths start from {project}.")
+    return value
+
+
+def _like(name: str, value: Any, default: Any) -> Any:
+    if default is None or (value is None and not isinstance(default, bool | dict)):
+        return value
+    if isinstance(default, bool):
+        value, wanted = TRUTHS.get(str(value).lower(), value), "true or false"
+        right = isinstance(value, bool)
+    elif isinstance(default, int | float):
+        value = (
+            _scalar(re.sub(r"^(\d+),(\d\d?)$", r"\1.\2", value), None) if isinstance(value, str) else value
+        )
+        wanted, right = "a number", isinstance(value, int | float) and not isinstance(value, bool)
+    elif isinstance(default, dict):
+        value = {} if value is None else value
+        wanted, right = "pairs of `name: value`", isinstance(value, dict) or bool(default)
+    else:
+        return str(value) if isinstance(default, str) and isinstance(value, int | float) else value
+    if not right:
+        raise CorpusError(f"{name} must be {wanted}, not {value!r}.")
+    return value

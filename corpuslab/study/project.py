@@ -1,0 +1,42 @@
+"""A project folder: `notebooks/` and `params/`, beside the `corpora/`, `figures/` and `reports/` made from them."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from corpuslab.errors import CorpusError
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# In a wheel the notebooks and params lie inside the package; in a checkout, beside it.
+SHIPPED = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parent
+
+
+def init(folder: str | os.PathLike[str], params: bool = True) -> Path:
+    """Makes a project folder. A file that is already there is never overwritten."""
+    project = Path(folder).expanduser().resolve()
+    for name, pattern in (("notebooks", "*.ipynb"), ("params", "*.yaml")):
+        (project / name).mkdir(parents=True, exist_ok=True)
+        for file in (SHIPPED / name).glob(pattern):
+            if (params or name != "params") and not (project / name / file.name).exists():
+                shutil.copyfile(file, project / name / file.name)
+    (project / "figures").mkdir(exist_ok=True)
+    return project
+
+
+def project_of(folder: Path) -> Path:
+    """The project that a folder belongs to: the parent of `notebooks/` or `params/`, else the folder itself."""
+    inside = [one for one in (folder, folder.parent) if one.name in ("notebooks", "params")]
+    return inside[0].parent if inside and not (folder / "notebooks").is_dir() else folder
+
+
+def study_name(name: object) -> str:
+    if not re.fullmatch(r"\w(?:[\w .-]{0,80}\w)?", str(name)) or name is None:
+        raise CorpusError(
+            f"study must be a short name that can be a folder's, such as 'my-study', not {name!r}."
+        )
+    return str(name)
+
+
+def corpus_folder(project: Path, study: object, corpus_dir: str | os.PathLike[str] | None) -> Path:
+    return project / (Path(corpus_dir).expanduser() if corpus_dir else Path("corpora", study_name(study)))

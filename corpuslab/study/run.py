@@ -1,0 +1,195 @@
+"""Runs a study to its report, and checks a report against the stored corpus."""
+
+import datetime as dt
+import json
+import platform
+import re
+import shutil
+import sys
+import tempfile
+import time
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from corpuslab import __version__
+from corpuslab.errors import CorpusError
+from corpuslab.study import params as reader
+from corpuslab.study.kernel import notebook_runner
+from corpuslab.study.plan import Plan, Step, make_plan
+from corpuslab.study.project import corpus_folder, init, project_of
+
+MANIFEST = "manifest.json"
+STANDARD_REPORT = ["05-ingest", "12-zipf", "20-counts-over-time", "21-title-similarity"]
+
+
+def _say(text: str, end: str = "\n") -> None:
+    print(text, end=end, file=sys.stderr, flush=True)
+
+
+def _run_steps(plan: Plan, steps: list[Step], scratch: Path | None = None) -> list[Any]:
+    """The executed notebooks. With `scratch`, everything is written there and there is no network."""
+    notebooks = []
+    with notebook_runner(plan.project, offline=scratch is not None) as run_notebook:
+        for number, step in enumerate(steps, 1):
+            started = time.monotonic()
+            _say(f"[{number}/{len(steps)}] {step.notebook.stem} {step.variant}".strip())
+            executed = (scratch or plan.report_folder) / "notebooks" / step.folder / step.notebook.name
+            notebooks.append(
+                run_notebook(step, executed, scratch / step.folder if scratch else plan.figures(step))
+            )
+            if sys.stderr.isatty():
+                _say(f"\r\x1b[K  done in {time.monotonic() - started:.0f} s")
+    return notebooks
+
+
+def _table_hashes(step: Step, notebook: Any) -> dict[str, str]:
+    notes = (
+        out.get("metadata", {}).get("corpuslab", {})
+        for cell in notebook.cells
+        for out in cell.get("outputs", [])
+    )
+    return {
+        f"{step.folder}/{note['name']}.csv".lstrip("/"): note["sha256"] for note in notes if "sha256" in note
+    }
+
+
+def _corpus_folders(plan: Plan) -> dict[str, Path]:
+    """Each corpus that the study has, by the variant of a sweep that it belongs to."""
+    folders: dict[Path, str] = {}
+    for step in plan.steps:
+        folders.setdefault(
+            corpus_folder(plan.project, plan.study, step.parameters.get("corpus_dir")), step.variant
+        )
+    return {variant if len(folders) > 1 else "": folder for folder, variant in folders.items()}
+
+
+def _versions() -> dict[str, str]:
+    needed = {
+        re.split(r"[^\w.-]", line)[0] for line in metadata.requires("corpuslab") or [] if "extra" not in line
+    }
+    found = {name: one.version for name in sorted(needed) for one in metadata.distributions(name=name)}
+    return {"corpuslab": __version__, "python": platform.python_version(), **found}
+
+
+def run(plan: Plan) -> Path:
+    """Runs the notebooks, writes the report and its manifest, and returns the HTML file's path."""
+    for name in (
+        "report.html",
+        "report.pdf",
+        MANIFEST,
+    ):  # a failed run must not leave an old report to be read
+        (plan.report_folder / name).unlink(missing_ok=True)
+    shutil.rmtree(plan.report_folder / "notebooks", ignore_errors=True)
+    notebooks = _run_steps(plan, plan.steps)
+
+    from corpuslab.analyse.card import corpus_card
+    from corpuslab.corpus import Corpus
+    from corpuslab.show.report import write_report
+
+    cards = {variant: corpus_card(Corpus(folder)) for variant, folder in _corpus_folders(plan).items()}
+    manifest = {
+        "study": plan.study,
+        "title": plan.title,
+        "made": dt.datetime.now(dt.UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        "params": plan.params,
+        "corpora": {variant: card.identity for variant, card in cards.items()},
+        "notebooks": [
+            {
+                "notebook": step.notebook.name,
+                "variant": step.variant,
+                "parameters": step.parameters,
+                "tables": _table_hashes(step, notebook),
+            }
+            for step, notebook in zip(plan.steps, notebooks, strict=True)
+        ],
+        "versions": _versions(),
+    }
+    text = json.dumps(manifest, ensure_ascii=False, indent=1, default=str)
+    (plan.report_folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
+    return write_report(plan.report_folder, json.loads(text), cards, notebooks)
+
+
+def standard_report(path: Path, language: str, out: Path | None, **options: Any) -> Path:
+    """The standard report on a file or folder. `out` becomes a project, so the study can be changed and rerun."""
+    from corpuslab.formats.sources import existing
+
+    source = existing(path)
+    study = re.sub(r"\W+", "-", source.name.partition(".")[0])[:60].strip("-") or "report"
+    project = (out or Path(f"{study}-report")).expanduser().resolve()
+    if source.is_dir() and project.is_relative_to(source):
+        raise CorpusError(
+            f"The report would be written inside {source} and be read as part of it. Give --out DIR."
+        )
+    params = {
+        "study": study,
+        "title": source.name,
+        "language": language,
+        "inputs": str(source),
+        **{name: value for name, value in options.items() if value is not None},
+        "notebooks": [f"{name}.ipynb" for name in STANDARD_REPORT],
+    }
+    make_plan(project, params)  # before anything is written
+    file = init(project, params=False) / "params" / f"{study}.yaml"
+    if file.exists() and reader.read_params(file).get("inputs") != str(source):
+        raise CorpusError(f"{project} already has a study {study!r}, of other files. Give another --out DIR.")
+    file.write_text(yaml.safe_dump(params, allow_unicode=True, sort_keys=False), encoding="utf-8")
+    return run(make_plan(project, params))
+
+
+def _manifest_path(target: Path) -> Path:
+    if target.suffix.lower() in (".yaml", ".yml"):
+        study = reader.read_params(target).get("study") or target.stem
+        path = project_of(target.resolve().parent) / "reports" / str(study) / MANIFEST
+    else:
+        path = (target if target.is_dir() else target.parent) / MANIFEST
+        inside = list(target.glob(f"reports/*/{MANIFEST}"))
+        path = inside[0] if len(inside) == 1 else path
+    if not target.exists() or not path.is_file():
+        raise CorpusError(
+            f"There is no report at {target}. Give the params file or report folder of a finished run."
+        )
+    return path.resolve()
+
+
+def verify(target: Path) -> tuple[int, list[str]]:
+    """Reruns a report's analyses on the stored corpus. Returns how many tables it checked, and what differs."""
+    from corpuslab.analyse.card import fingerprint
+    from corpuslab.corpus import Corpus
+    from corpuslab.store.folder import DATABASE
+    from corpuslab.study.notebook import file_hash
+
+    path = _manifest_path(target)
+    try:
+        manifest = json.loads(path.read_bytes())
+        reported = {(one["notebook"], one["variant"]): one["tables"] for one in manifest["notebooks"]}
+        project = next(folder.parent for folder in path.parents[1:] if folder.name == "reports")
+    except (ValueError, KeyError, TypeError, StopIteration):
+        raise CorpusError(
+            f"{path} is not the manifest of a report in its project's reports folder."
+        ) from None
+    plan = make_plan(project, manifest["params"], inputs_needed=False)
+    problems = []
+    for variant, folder in _corpus_folders(plan).items():
+        if not (folder / DATABASE).exists():
+            raise CorpusError(f"The report's corpus is no longer in {folder}.")
+        if fingerprint(Corpus(folder)) != manifest["corpora"][variant]["fingerprint"]:
+            problems.append(f"The corpus in {folder} has changed since the report.")
+    steps = [
+        step for step in plan.steps if step.is_analysis and (step.notebook.name, step.variant) in reported
+    ]
+    with tempfile.TemporaryDirectory() as scratch:
+        notebooks = _run_steps(plan, steps, Path(scratch))
+    checked = 0
+    for step, notebook in zip(steps, notebooks, strict=True):
+        before, now = reported[step.notebook.name, step.variant], _table_hashes(step, notebook)
+        for name in before | now:
+            checked += 1
+            saved = project / "figures" / plan.study / name
+            if before.get(name) != now.get(name):
+                problems.append(f"{name} differs when {step.notebook.name} is run again.")
+            elif saved.exists() and file_hash(saved) != before[name]:
+                problems.append(f"{saved} is not the table of the report: it was changed or made again.")
+    return checked, problems

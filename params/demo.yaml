@@ -1,0 +1,20 @@
+# PAWaC's pipeline on the practice web: no internet and no key are needed.
+# To use real documents, add `practice_files: path/to/a/folder`.
+study: demo
+title: Municipal acts from the practice web
+language: it
+practice: true
+
+terms: [delibera, determina, deliberazione, determinazione]
+filetype: pdf
+results: 300
+
+notebooks:
+  - 01-search.ipynb
+  - 02-clean-urls.ipynb
+  - 03-download.ipynb
+  - 04-convert.ipynb
+  - 12-zipf.ipynb
+  - 20-counts-over-time.ipynb
+  - 21-title-similarity.ipynb
+  - 09-export.ipynb
