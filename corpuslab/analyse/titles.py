@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -65,7 +66,7 @@ def _gestalt(titles: pl.Series, language: str) -> np.ndarray:
     from cydifflib import SequenceMatcher
 
     texts = titles.to_list()
-    return np.array([SequenceMatcher(None, a, b).ratio() for a, b in zip(texts, texts[1:], strict=False)])
+    return np.array([SequenceMatcher(None, a, b).ratio() for a, b in pairwise(texts)])
 
 
 def _by_edits(name: str, titles: pl.Series, language: str) -> np.ndarray:

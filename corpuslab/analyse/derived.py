@@ -1,0 +1,101 @@
+"""Results kept under the corpus's `derived/` folder. Any of them can be deleted, and is then made again."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from corpuslab.errors import CorpusError
+from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.parallel import map_jobs
+from corpuslab.store.shards import Shard, write_parquet
+from corpuslab.store.tokens import read_table, write_table
+
+# Below this many bytes of shards, starting other processes costs more than it saves.
+PARALLEL_BYTES = 100_000_000
+
+
+def load(path: Path) -> pl.DataFrame | None:
+    """None if the file is missing or damaged. An Arrow file is mapped into memory, not read."""
+    with suppress(OSError, CorpusError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return (
+            pl.DataFrame(read_table(path)) if path.suffix == ".arrow" else pl.read_parquet(path, glob=False)
+        )
+    return None
+
+
+def keep(path: Path, frame: pl.DataFrame) -> None:
+    with suppress(OSError):  # a folder that cannot be written only costs time
+        write_table(path, frame.to_arrow()) if path.suffix == ".arrow" else write_parquet(frame, path)
+
+
+def stored(path: Path, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+    if (frame := load(path)) is None:
+        keep(path, frame := make())
+    return frame
+
+
+def workers_for(shards: Sequence[Shard], workers: int | None) -> int | None:
+    small = sum(shard.path.stat().st_size for shard in shards if shard.path.exists()) < PARALLEL_BYTES
+    return 1 if workers is None and small else workers
+
+
+class PerShard:
+    """A table for each shard, made once. It covers every stored row, and holds for good: shards never change.
+
+    `name` must change whenever `make` would give another result.
+    """
+
+    def __init__(
+        self, corpus: StoredCorpus, name: str, make: Callable[[Shard], pl.DataFrame], suffix: str = "parquet"
+    ) -> None:
+        self.folder, self.make, self.suffix = corpus.path / "derived" / name, make, suffix
+
+    def file(self, shard: Shard) -> Path:
+        return self.folder / f"{shard.number:06}.{self.suffix}"
+
+    def whole(self, shard: Shard) -> pl.DataFrame:
+        return stored(self.file(shard), partial(self.make, shard))
+
+    def _prepare(self, shard: Shard) -> None:
+        self.whole(shard)
+
+    def prepare(self, shards: Sequence[Shard], workers: int | None, description: str) -> None:
+        missing = [shard for shard in shards if not self.file(shard).exists()]
+        if missing or workers is not None:
+            list(
+                map_jobs(
+                    self._prepare, missing, workers=workers_for(missing, workers), description=description
+                )
+            )
+
+    def of_view(self, shards: Sequence[Shard]) -> Iterator[pl.DataFrame]:
+        """The tables without the rows that a view leaves out. `row` becomes `document`, its number in the view."""
+        first = 0
+        for shard in shards:
+            yield in_view(self.whole(shard), shard, first)
+            first += len(shard)
+
+
+def in_view(frame: pl.DataFrame, shard: Shard, first: int) -> pl.DataFrame:
+    rows = frame["row"].to_numpy()
+    if shard.keep is not None:
+        frame = frame.filter(kept := shard.keep[rows])
+        rows = (shard.keep.cumsum() - 1)[rows[kept]]
+    return frame.drop("row").with_columns(document=pl.Series(rows + first, dtype=pl.UInt32))
+
+
+def remembered(
+    corpus: StoredCorpus, name: str, keys: pl.DataFrame, make: Callable[[pl.DataFrame], pl.DataFrame]
+) -> pl.DataFrame:
+    """`keys` with the columns that `make` gives for them. It is asked only about rows it has never seen."""
+    path = corpus.path / "derived" / f"{name}.parquet"
+    known = load(path)
+    new = keys if known is None else keys.join(known, on=keys.columns, how="anti", maintain_order="left")
+    if known is None or new.height:
+        new = new.unique(maintain_order=True)
+        made = new.hstack(make(new))
+        keep(path, known := made if known is None else pl.concat([known, made]))
+    return keys.join(known, on=keys.columns, how="left", maintain_order="left")

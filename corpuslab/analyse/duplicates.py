@@ -1,0 +1,170 @@
+"""Documents that repeat an earlier one, exactly or nearly."""
+
+import hashlib
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from corpuslab.analyse import minhash
+from corpuslab.analyse.derived import PerShard, remembered, stored
+from corpuslab.analyse.overlap import overlaps
+from corpuslab.analyse.periods import require_corpus
+from corpuslab.errors import CorpusError, require_number
+from corpuslab.language import tokens
+from corpuslab.language.index import Index, open_index
+from corpuslab.store.corpus import StoredCorpus
+
+THRESHOLD = 0.8
+LOWEST_THRESHOLD = 0.3
+# Polars may hash a word differently in another version.
+FOLDER = f"duplicates-1-tokens{tokens.VERSION}-polars{pl.__version__}"
+# So many of a document's candidates are verified; the rest, up to the second figure, only if those fail.
+FIRST_TRIED, MOST_TRIED = 4, 32
+KEPT_RESULTS = 8
+
+
+def duplicates(
+    corpus: StoredCorpus, threshold: float = THRESHOLD, *, workers: int | None = None
+) -> pd.DataFrame:
+    """`id, duplicate_of, similarity`, a row for each document that repeats an earlier one, oldest first.
+
+    `similarity` is the exact Jaccard index of the two texts' sets of 5-word shingles, in lower case and without
+    punctuation. `duplicate_of` is the closest earlier document found, by date, time and arrival. A text with
+    no word repeats nothing. `source, date, title, url, original_source, original_url` follow.
+    """
+    found = repeats(corpus, threshold, workers)
+    table = corpus.table(["id", "source", "date", "title", "url"])
+    copies, originals = table[found["document"]], table[found["original"]]
+    rows = copies.with_columns(
+        duplicate_of=originals["id"],
+        similarity=found["similarity"],
+        original_source=originals["source"],
+        original_url=originals["url"],
+    )
+    first = ["id", "duplicate_of", "similarity"]
+    return corpus.result(rows.select(*first, pl.exclude(first)), threshold=threshold)
+
+
+def duplicate_ids(corpus: StoredCorpus) -> list[str]:
+    """The ids of the duplicates in the whole corpus, of which this may be a view."""
+    whole = corpus.whole()
+    return whole.table(["id"]).to_series().gather(repeats(whole)["document"]).to_list()
+
+
+def repeats(corpus: StoredCorpus, threshold: float = THRESHOLD, workers: int | None = None) -> pl.DataFrame:
+    """`document, original, similarity`, with documents numbered in the view."""
+    require_corpus(corpus)
+    require_number("threshold", threshold, least=LOWEST_THRESHOLD, whole=False)
+    if threshold > 1:
+        raise CorpusError(f"threshold must be 1 or less, as in 0.8 for 80% alike, not {threshold!r}.")
+    folder = corpus.path / "derived" / FOLDER / "found"
+    path = folder / f"{_state(corpus, threshold)}.parquet"
+    if not path.exists():
+        with suppress(OSError):
+            for old in sorted(folder.glob("*.parquet"), key=lambda file: -file.stat().st_mtime)[
+                KEPT_RESULTS:
+            ]:
+                old.unlink()
+    return stored(path, partial(_find, corpus, threshold, workers))
+
+
+def _state(corpus: StoredCorpus, threshold: float) -> str:
+    """A name for all that the result depends on: the rows of the view, and their order in time."""
+    corrections = corpus.snapshot().correction_files
+    state = hashlib.sha256(
+        repr((float(threshold), corrections.get("date"), corrections.get("time"))).encode()
+    )
+    for shard in corpus.shards():
+        state.update(f"{shard.number}:{shard.size}:{len(shard)}".encode())
+        state.update(b"" if shard.keep is None else np.packbits(shard.keep).tobytes())
+    return state.hexdigest()[:24]
+
+
+def _find(corpus: StoredCorpus, threshold: float, workers: int | None) -> pl.DataFrame:
+    index = open_index(corpus, workers)
+    if not index.shards:
+        return pl.DataFrame(schema={"document": pl.UInt32, "original": pl.UInt32, "similarity": pl.Float64})
+    signed = PerShard(corpus, FOLDER, partial(minhash.signatures, index), "arrow")
+    signed.prepare(index.shards, workers, "Sketching texts")
+    sketches = pl.concat(signed.of_view(index.shards))
+    texts = (
+        sketches.select("document", "fingerprint")
+        .hstack(corpus.table(["date", "time"])[sketches["document"]])
+        .with_row_index("sketch")
+        .sort("date", "time", nulls_last=True, maintain_order=True)
+        .with_row_index("order")
+        .with_columns(original=pl.col("document").first().over("fingerprint"), similarity=1.0)
+    )
+    # Equal texts are settled at once, so that only the first of each goes into the buckets.
+    is_first = pl.col("document") == pl.col("original")
+    firsts = texts.filter(is_first)
+    signatures = sketches["signature"].gather(firsts["sketch"]).to_numpy()
+    del sketches
+    near = _near(corpus, index, firsts, signatures, threshold, workers)
+    both = pl.concat([texts.filter(~is_first).select(near.columns), near])
+    return both.sort("order").drop("order")
+
+
+def _near(
+    corpus: StoredCorpus,
+    index: Index,
+    texts: pl.DataFrame,
+    signatures: np.ndarray,
+    threshold: float,
+    workers: int | None,
+) -> pl.DataFrame:
+    later, earlier = minhash.candidates(signatures, threshold, MOST_TRIED)
+    fingerprints, documents = texts["fingerprint"], texts["document"]
+
+    def exact(pairs: pl.DataFrame) -> pl.DataFrame:
+        numbers = [side.replace_strict(fingerprints, documents).to_numpy() for side in pairs]
+        return pl.DataFrame({"similarity": overlaps(index, np.column_stack(numbers), workers)})
+
+    def verified(chosen: np.ndarray) -> pl.DataFrame:
+        pairs = pl.DataFrame({"later": later[chosen], "earlier": earlier[chosen]})
+        keys = pl.DataFrame([fingerprints.gather(side).alias(side.name) for side in pairs])
+        known = remembered(corpus, f"{FOLDER}/overlaps", keys, exact)
+        return pairs.with_columns(known["similarity"]).filter(pl.col("similarity") >= threshold)
+
+    likeliest = minhash.ranks_in_runs(later) < FIRST_TRIED
+    found = verified(likeliest)
+    found = pl.concat([found, verified(~likeliest & ~np.isin(later, found["later"]))])
+    best = found.sort("similarity", "earlier", descending=[True, False]).unique("later", keep="first")
+    copies = texts.select("order", "document")[best["later"]]
+    return copies.with_columns(original=documents.gather(best["earlier"]), similarity=best["similarity"])
+
+
+def inflated_words(corpus: StoredCorpus, limit: int | None = 100, *, min_frequency: int = 5) -> pd.DataFrame:
+    """`item, frequency, without_duplicates, added, share, per_million, per_million_without`.
+
+    These are the words that gained most from the documents that `where(duplicate=False)` leaves out, beyond
+    what every word gains when texts are repeated. `share` is the part of a word's frequency that they added.
+    """
+    require_corpus(corpus)
+    require_number("min_frequency", min_frequency)
+    if limit is not None:
+        require_number("limit", limit)
+    index = open_index(corpus)
+    frequency = index.word_counts()[0]
+    added = open_index(corpus.where(duplicate=True)).word_counts()[0][: len(frequency)]
+    total, spare = max(int(frequency.sum()), 1), int(added.sum())
+    expected = frequency * (spare / total)
+    words = np.flatnonzero((added > expected) & (frequency >= min_frequency))
+    table = pl.DataFrame(
+        {
+            "item": index.types.gather(words),
+            "frequency": frequency[words],
+            "without_duplicates": (frequency - added)[words],
+            "added": added[words],
+            "excess": (added - expected)[words] / np.sqrt(expected[words]),
+        }
+    ).with_columns(
+        share=pl.col("added") / pl.col("frequency"),
+        per_million=pl.col("frequency") * 1e6 / total,
+        per_million_without=pl.col("without_duplicates") * 1e6 / max(total - spare, 1),
+    )
+    ranked = table.sort("excess", "item", descending=[True, False]).drop("excess")
+    return corpus.result(ranked[:limit], words=total, duplicate_words=spare)
