@@ -34,7 +34,8 @@ def funnel(corpus: StoredCorpus) -> "pd.DataFrame":
             "SELECT count(DISTINCT url) FROM hits WHERE url NOT IN (SELECT input FROM ledger)"
         )
         urls, downloaded, waiting = folder.rows(
-            """SELECT count(*), total(stage = 'convert' OR status = 'done'), total(stage = 'download' AND status = 'done')
+            """SELECT count(*), total(stage = 'convert' OR status = 'done'),
+                total(stage = 'download' AND status = 'done')
             FROM ledger WHERE stage IN ('download', 'convert')"""
         )[0]
     before = [(reason, count) for stage, reason, count in losses if stage == "download"]

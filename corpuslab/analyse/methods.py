@@ -40,8 +40,10 @@ def _collection(corpus: StoredCorpus) -> list[str]:
         strategies, depth = folder.rows("SELECT count(DISTINCT strategy), max(depth) FROM strategies")[0]
         found = folder.value("SELECT count(DISTINCT url) FROM hits")
         sentences.append(
-            f"We put {_counted(queries, 'query', 'queries')} of {_counted(strategies, 'strategy', 'strategies')} "
-            f"to {_joined(engines)}, keeping up to {depth:,} results of each; they gave {_counted(found, 'distinct URL')}."
+            f"We put {_counted(queries, 'query', 'queries')} "
+            f"of {_counted(strategies, 'strategy', 'strategies')} "
+            f"to {_joined(engines)}, keeping up to {depth:,} results of each; "
+            f"they gave {_counted(found, 'distinct URL')}."
         )
     if harvested := folder.rows(
         "SELECT site, min(day), max(day) FROM ledger WHERE site IS NOT NULL GROUP BY 1"
@@ -81,7 +83,8 @@ def methods(corpus: StoredCorpus) -> str:
         else ""
     )
     sentences.append(
-        f"The result is {_counted(table.height, 'document')} from {_counted(table['source'].n_unique(), 'source')}{span}."
+        f"The result is {_counted(table.height, 'document')} "
+        f"from {_counted(table['source'].n_unique(), 'source')}{span}."
     )
     sentences.append("Texts were split into tokens and sentences by corpuslab's rule-based tokeniser.")
     if tagger := models(corpus).get("tagger"):

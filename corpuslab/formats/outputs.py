@@ -1,6 +1,7 @@
 """Files that are written whole or not at all, compressed if their name says so."""
 
 import bz2
+import functools
 import gzip
 import lzma
 from collections.abc import Callable, Iterator
@@ -18,7 +19,7 @@ Batches = Callable[[list[str] | None], Iterator[pl.DataFrame]]
 COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": lambda file: gzip.GzipFile("", "wb", compresslevel=4, fileobj=file, mtime=0),
     ".bz2": lambda file: bz2.BZ2File(file, "wb"),
-    ".xz": lambda file: lzma.LZMAFile(file, "wb", preset=3),
+    ".xz": functools.partial(lzma.open, mode="wb", preset=3),
 }
 
 

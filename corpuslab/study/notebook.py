@@ -75,7 +75,8 @@ class Study:
     def require_documents(self) -> None:
         """Stops a study whose inputs gave no document, saying why."""
         if not len(self.corpus):
-            sql = "SELECT input, reason, detail FROM ledger WHERE reason IS NOT NULL ORDER BY status = 'dropped' LIMIT 1"
+            sql = """SELECT input, reason, detail FROM ledger WHERE reason IS NOT NULL
+                ORDER BY status = 'dropped' LIMIT 1"""
             causes = [
                 f" {input}: {reason}{f' ({detail})' if detail else ''}."
                 for input, reason, detail in self.corpus.folder.rows(sql)

@@ -127,7 +127,7 @@ def declared(notebook: Path) -> dict[str, Any]:
 
 
 def checked(name: str, value: Any, defaults: Mapping[str, Any], project: Path | None) -> Any:
-    """The value as the notebooks want it. Stops at one that cannot be right, or names no file of `project`."""
+    """The value as the notebooks want it. Stops at a wrong one, or a file that `project` lacks."""
     if name not in defaults:
         if re.search("key|token|password|secret", name) and not name.startswith(("keyword", "tokens")):
             raise CorpusError(f"{name}: keys are read from the environment, since parameters are published.")

@@ -1,4 +1,4 @@
-"""A project folder: `notebooks/` and `params/`, beside the `corpora/`, `figures/` and `reports/` made from them."""
+"""A project folder: `notebooks/` and `params/`, beside `corpora/`, `figures/` and `reports/`."""
 
 import os
 import re
@@ -25,7 +25,7 @@ def init(folder: str | os.PathLike[str], params: bool = True) -> Path:
 
 
 def project_of(folder: Path) -> Path:
-    """The project that a folder belongs to: the parent of `notebooks/` or `params/`, else the folder itself."""
+    """The project that a folder belongs to: the parent of `notebooks/` or `params/`, else itself."""
     inside = [one for one in (folder, folder.parent) if one.name in ("notebooks", "params")]
     return inside[0].parent if inside and not (folder / "notebooks").is_dir() else folder
 

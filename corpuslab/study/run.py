@@ -113,7 +113,7 @@ def run(plan: Plan) -> Path:
 
 
 def standard_report(path: Path, language: str, out: Path | None, **options: Any) -> Path:
-    """The standard report on a file or folder. `out` becomes a project, so the study can be changed and rerun."""
+    """The standard report on a file or folder. `out` becomes a project, to change and rerun."""
     from corpuslab.formats.sources import existing
 
     source = existing(path)
@@ -155,7 +155,7 @@ def _manifest_path(target: Path) -> Path:
 
 
 def verify(target: Path) -> tuple[int, list[str]]:
-    """Reruns a report's analyses on the stored corpus. Returns how many tables it checked, and what differs."""
+    """Reruns a report's analyses on the stored corpus. Returns the number of tables, and what differs."""
     from corpuslab.analyse.card import fingerprint
     from corpuslab.corpus import Corpus
     from corpuslab.store.folder import DATABASE

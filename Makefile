@@ -1,0 +1,38 @@
+# Each target sets up what it needs, in .venv. Only Python 3.11 or later and make must be there.
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := $(CURDIR)/.venv/Scripts
+else
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+endif
+PY := "$(BIN)/python"
+
+.PHONY: report test lab benchmarks
+
+report: .venv/installed
+	$(PY) -m corpuslab run params/demo.yaml
+	$(PY) -m corpuslab run params/demo-news.yaml
+
+test: .venv/installed-test
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
+	$(PY) -m pytest -n auto --dist loadfile
+
+lab: .venv/installed
+	$(PY) -m jupyterlab notebooks
+
+benchmarks: .venv/installed-benchmarks
+	$(PY) benchmarks/run_all.py $(DATA)
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml .venv/pyvenv.cfg
+	$(PY) -m pip install --quiet --editable .
+	$(PY) -c "open('$@', 'w').close()"
+
+.venv/installed-%: pyproject.toml .venv/pyvenv.cfg
+	$(PY) -m pip install --quiet --editable ".[$*]"
+	$(PY) -c "open('$@', 'w').close()"

@@ -1,0 +1,12 @@
+# From the checkout: conda env create -f environment.yml
+# The dependencies are declared once, in pyproject.toml.
+name: corpuslab
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - pip
+  - tesserocr # for OCR on Windows, where PyPI has no build of it
+  - pip:
+      - --editable .
