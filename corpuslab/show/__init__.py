@@ -1,1 +1,3 @@
 """Plots, widgets and reports."""
+
+from corpuslab.show import plot as plot
