@@ -18,6 +18,9 @@ from .collect.comparison import compare_policies as compare_policies
 from .collect.crawl import crawl as crawl
 from .collect.crawl import frontier as frontier
 from .collect.download import download as download
+from .collect.harvest import harvest as harvest
+from .collect.harvest import preview_site as preview_site
+from .collect.harvest import sites as sites
 from .collect.hits import hits as hits
 from .collect.hits import search_yield as search_yield
 from .collect.hits import searches as searches
