@@ -21,6 +21,8 @@ from .collect.download import download as download
 from .collect.harvest import harvest as harvest
 from .collect.harvest import preview_site as preview_site
 from .collect.harvest import sites as sites
+from .collect.harvest_checks import harvest_gaps as harvest_gaps
+from .collect.harvest_checks import harvest_layouts as harvest_layouts
 from .collect.hits import hits as hits
 from .collect.hits import search_yield as search_yield
 from .collect.hits import searches as searches
