@@ -10,6 +10,7 @@ from corpuslab.errors import CorpusError, Refused
 from corpuslab.formats import kinds
 from corpuslab.formats.content import Content
 from corpuslab.formats.read import read_bytes
+from corpuslab.formats.site_rules import Listing
 from corpuslab.formats.watchdog import watched
 from corpuslab.store.raw import Location, Response, read_response
 
@@ -35,6 +36,7 @@ class Item:
     data: bytes | Path | Location | None  # None where the same bytes were met before
     converter: str
     name: str = ""
+    listing: Listing | None = None  # for a harvested article
 
 
 @dataclass
@@ -54,7 +56,7 @@ def _convert(settings: Settings, item: Item) -> Converted:
             if isinstance(item.data, Location):
                 response = read_response(item.data)
                 name = file_name(response)
-                return Converted(name, _read_response(settings, response, name))
+                return Converted(name, _read_response(settings, response, name, item.listing))
             with kinds.unpacking():
                 data = item.data.read_bytes() if isinstance(item.data, Path) else item.data or b""
             content = read_bytes(
@@ -67,15 +69,16 @@ def _convert(settings: Settings, item: Item) -> Converted:
         return Converted(name, Refused("converter error", f"{type(error).__name__}: {error}"[:300]))
 
 
-def _read_response(settings: Settings, response: Response, name: str) -> Content:
-    content = read_bytes(
-        response.body,
-        settings.language,
-        name=name,
-        url=response.url,
-        content_type=response.headers.get("content-type"),
-        ocr=settings.ocr,
-    )
+def _read_response(settings: Settings, response: Response, name: str, listing: Listing | None) -> Content:
+    if listing:
+        from corpuslab.formats.articles import read_article
+
+        content = read_article(response, listing, settings.language, ocr=settings.ocr)
+    else:
+        kind = response.headers.get("content-type")
+        content = read_bytes(
+            response.body, settings.language, name=name, url=response.url, content_type=kind, ocr=settings.ocr
+        )
     if response.headers.get("x-practice-text") == "generated":
         content.extra["practice_text"] = True
     return content

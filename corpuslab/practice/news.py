@@ -34,7 +34,8 @@ def articles(site: str) -> Iterator[Article]:
     number, last_text = 1000, ""
     for offset in range((LAST_DAY - FIRST_DAY[site]).days + 1):
         day = FIRST_DAY[site] + dt.timedelta(offset)
-        if site != DAILY and chance.random() > (0.05 + offset / 15_000) * (1 if day.weekday() < 5 else 0.5):
+        is_sure = site == DAILY or day.day == 1 + 5 * day.month % 28  # so that no month is empty
+        if not is_sure and chance.random() > (0.02 + offset / 15_000) * (1 if day.weekday() < 5 else 0.5):
             continue
         story = chance.choice(data["stories"])
         writer = Writer(data["words"] | story, f"{site}/{day}")

@@ -93,3 +93,21 @@ CREATE VIEW hits AS
 SELECT strategy, query, rank, found, url, place, term, engine, search
 FROM strategies JOIN results USING (search) JOIN searches ON searches.number = search
 WHERE rank <= depth AND stray IS NULL;
+
+-- A harvested site's rule: the way from this folder to its file, and a copy.
+CREATE TABLE sites (name TEXT PRIMARY KEY, file TEXT NOT NULL, rule TEXT NOT NULL);
+
+-- What a day or month of a site's archive listed.
+CREATE TABLE archives (
+    site TEXT,
+    period TEXT,  -- or the URL of a sitemap or list page that was lost
+    articles INTEGER NOT NULL DEFAULT 0,
+    gap TEXT,  -- why the period is missing or incomplete,
+    url TEXT,  -- and the page at fault
+    version TEXT,  -- of the rule that read it; null while a rerun must read it again
+    PRIMARY KEY (site, period)
+) WITHOUT ROWID;
+
+-- The days that list an article, beside the one in its ledger row.
+CREATE TABLE relisted (url TEXT, day TEXT, PRIMARY KEY (url, day)) WITHOUT ROWID;
+CREATE INDEX ledger_by_day ON ledger (site, day) WHERE site IS NOT NULL;
