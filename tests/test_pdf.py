@@ -179,6 +179,11 @@ def test_a_page_of_turned_text_is_no_stamp(rotate):
     assert " ".join(paragraphs(page, rotate=rotate)) == " ".join(line[0] for line in lines)
 
 
+def test_tick_boxes_and_codes_are_no_broken_font():
+    lines = ["\x01 SI \x01 NO \x01 FORSE", "Codice XKCD-TRWQ-BCDF-GHJK-LMNP-QRST-VWXZ-BCDF-GHJK"]
+    assert paragraphs([at(lines[0], 200), at(lines[1], 300)]) == ["• SI NO FORSE", lines[1]]
+
+
 def reason(data):
     with pytest.raises(Refused) as caught:
         read_pdf(data, "it")

@@ -54,11 +54,16 @@ def _subject(lines: list[str], language: str) -> tuple[str | None, range]:
 
 
 def _is_label(line: str, found: re.Match[str], above: str, language: str) -> bool:
-    """A label opens its line, or follows a date in the next box of a form. It is no article's heading."""
+    """A label opens its line, or follows the box beside it in a form. It is no article's heading."""
     before = line[: found.start()]
     if ":" not in found[0] and (found[0].islower() or pattern(language, "acts", "article").match(above)):
         return False
-    return not before or (not found[0].islower() and before.endswith(" ") and before.rstrip()[-1].isdigit())
+    if not before:
+        return True
+    is_next_box = before.rstrip()[-1].isdigit() or (
+        before.isupper() and len(before.split()[-1]) > 3 and ":" in found[0]
+    )
+    return is_next_box and before.endswith(" ") and not found[0].islower()
 
 
 def _whole_subject(title: str, lines: list[str], position: int, language: str) -> tuple[str | None, int]:
@@ -84,6 +89,8 @@ def _goes_on(title: str, line: str, language: str) -> bool:
         return True
     if title.endswith((".", ".-")):
         return False
+    if title.count("“") > title.count("”") and "”" in line:
+        return True
     return line[0].islower() or title[-1] in ",-–:" or (title[-20:].isupper() and line == line.upper())
 
 

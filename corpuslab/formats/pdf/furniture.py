@@ -65,7 +65,7 @@ def _running_lines(
             for position, line in enumerate(side):
                 sighting = number, page.height - line.bottom if is_footer else line.top, line
                 sightings[is_footer, line.text.replace(" ", "")].append(sighting)
-                if position < 3 or len(line.text) < 20:
+                if position < 5 or len(line.text) < 20:
                     for counting in _counting_keys(line.text, number, language):
                         sightings[is_footer, *counting].append(sighting)
     running: dict[Line, tuple[bool, bool]] = {}
@@ -85,12 +85,12 @@ def _running_lines(
 
 
 def _may_be_text(line: Line, page: Page, is_on_most_pages: bool) -> bool:
-    depth = _depth(line, page)
+    if not is_on_most_pages:
+        return True
     if line.top > page.height / 2:
-        return depth > (0.13 if is_on_most_pages else RIM)
+        return _depth(line, page) > 0.13
     heights = sorted(other.bottom - other.top for other in page.lines)
-    is_large = line.bottom - line.top > 1.1 * heights[(len(heights) - 1) // 2]
-    return depth > RIM or is_large or (not is_on_most_pages and line.text.isupper())
+    return _depth(line, page) > RIM or line.bottom - line.top > 1.1 * heights[(len(heights) - 1) // 2]
 
 
 def _counting_keys(text: str, page: int, language: str) -> list[tuple[str, str, int]]:

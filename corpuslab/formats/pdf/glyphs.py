@@ -56,6 +56,8 @@ def is_garbled_line(text: str, page: Survey) -> bool:
     kinds = encoded.translate(_KINDS, _LATER_BYTES)
     if page.is_garbled and not _TWO_WORDS.search(text):
         return True
+    if not (page.is_garbled or b"?" in kinds or b"eeee" in kinds or b"!!!!" in kinds or "\ufffd" in text):
+        return False  # a code or a hash has few vowels too
     return _is_garbled(text, encoded, kinds, least=30)
 
 
@@ -68,7 +70,8 @@ def _is_garbled(text: str, encoded: bytes, kinds: bytes, least: int) -> bool:
     size = len(kinds) - kinds.count(b" ")
     if size < least / 3:
         return False
-    unknown = kinds.count(b"?") + text.count("\ufffd")
+    # One that a space follows is a bullet or a tick box.
+    unknown = kinds.count(b"?") - kinds.count(b"? ") + text.count("\ufffd") - text.count("\ufffd ")
     if b"\xee" in encoded or b"\xef" in encoded:
         unknown += sum(map(len, _UNMAPPED.findall(text)))
     if unknown > max(size / 8, 2):

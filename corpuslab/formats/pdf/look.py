@@ -17,18 +17,23 @@ if TYPE_CHECKING:
 
 
 def tables(
-    data: bytes, pages: int | Iterable[int] | None = None, *, header: bool = True
+    data: bytes,
+    pages: int | Iterable[int] | None = None,
+    *,
+    header: bool = True,
+    settings: dict[str, Any] | None = None,
 ) -> list["pd.DataFrame"]:
     """The ruled tables of all pages, or of those given (the first is 1). Cells are text.
 
     The first row names the columns if it is full, distinct and not numeric, unless `header` is false.
-    `table.attrs["page"]` says where a table is.
+    `table.attrs["page"]` says where a table is. `settings` are pdfplumber's table settings, such as
+    `{"horizontal_strategy": "text"}` for rows with no rules between them.
     """
     numbers = None if pages is None else list(pages) if isinstance(pages, Iterable) else [pages]
     found = []
     with _opened(data, numbers) as document:
         for page in document.pages:
-            for rows in page.extract_tables(_TEXT_SETTINGS):
+            for rows in page.extract_tables(_TEXT_SETTINGS | (settings or {})):
                 table = _frame(rows, header)
                 if table is not None:
                     table.attrs["page"] = page.page_number

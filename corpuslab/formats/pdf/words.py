@@ -33,7 +33,7 @@ def _sorted_words(language: str) -> bytes | mmap.mmap:
 
     forms = DefaultDictionaryFactory().get_dictionary(language)
     words = b"\n".join(sorted("\n".join(forms).lower().encode().split(b"\n"))) + b"\n"
-    with suppress(OSError):  # without a cache, each process unpacks the list for itself
-        with written_whole(file) as partial:
-            partial.write_bytes(words)
+    # Without a cache, each process unpacks the list for itself.
+    with suppress(OSError), written_whole(file) as partial:
+        partial.write_bytes(words)
     return words
