@@ -1,4 +1,5 @@
 from .analyse.audit import audit as audit
+from .analyse.audit import audit_documents as audit_documents
 from .analyse.audit import audit_summary as audit_summary
 from .analyse.counts import counts_over_time as counts_over_time
 from .analyse.counts import source_counts as source_counts
