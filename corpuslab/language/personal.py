@@ -1,0 +1,135 @@
+"""Personal data in running text: tax codes, IBANs and e-mail addresses. Check digits rule out look-alikes."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import polars as pl
+from stdnum import iban, numdb
+from stdnum.it import codicefiscale
+from stdnum.pl import nip, pesel
+from stdnum.ru import inn
+
+TAX_CODE, IBAN, EMAIL = "tax code", "IBAN", "e-mail address"
+MASKS = {TAX_CODE: "[tax code]", IBAN: "[IBAN]", EMAIL: "[e-mail]"}
+
+# Codes are often printed in groups, and a line may break between two of them.
+_GAP = r"[ \t\n\xa0.-]{0,2}"
+_DIGIT = "[0-9LMNPQRSTUV]"  # letters replace digits where two people's codes would be equal
+_FISCAL_CODE = _GAP.join(
+    [
+        "[A-Z]{3}",
+        "[A-Z]{3}",
+        f"{_DIGIT}{{2}}",
+        "[ABCDEHLMPRST]",
+        "[0-7LMNPQRST]" + _DIGIT,
+        "[A-Z]",
+        f"{_DIGIT}{{3}}",
+        "[A-Z]",
+    ]
+)
+_AFTER_LABEL = r"[\s:№#.–—-]{0,6}(?:(?:nr|n)[\s.:]{1,3})?"
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """`label` stands before the `code` and stays. Both are written so that Polars and `re` read them alike."""
+
+    kind: str
+    code: str
+    # How many of the match's letters and digits make a valid code; 0 if none do.
+    valid: Callable[[str], int] | None = None
+    label: str = ""
+
+
+def _whole(is_valid: Callable[[str], bool]) -> Callable[[str], int]:
+    return lambda code: len(code) * is_valid(code)
+
+
+def _iban_length(code: str) -> int:
+    """The match may run on into the next words, so the country says where the account number ends."""
+    layout = numdb.get("iban").info(code[:2])[0][1].get("bban", "")
+    length = 4 + sum(map(int, re.findall(r"\d+", layout)))
+    return length * (len(code) >= length and iban.is_valid(code[:length], check_country=False))
+
+
+# A bare run of digits passes a check one time in ten, so the numeric codes need their label.
+PATTERNS = [
+    Pattern(EMAIL, r"[\w.%+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,6}\.[^\W\d_]{2,24}"),
+    Pattern(IBAN, rf"(?i:[A-Z]{{2}}{_GAP}[0-9]{{2}}(?:{_GAP}[A-Z0-9]){{11,30}})", _iban_length),
+    Pattern(TAX_CODE, f"(?i:{_FISCAL_CODE})", _whole(codicefiscale.is_valid)),
+    Pattern(TAX_CODE, "[0-9]{11}", _whole(pesel.is_valid), f"(?i:PESEL{_AFTER_LABEL})"),
+    Pattern(TAX_CODE, "[0-9](?:[ -]?[0-9]){9}", _whole(nip.is_valid), f"(?i:NIP{_AFTER_LABEL}(?:PL ?)?)"),
+    Pattern(TAX_CODE, "[0-9]{12}", _whole(inn.is_valid), f"(?i:ИНН{_AFTER_LABEL})"),  # a firm's has 10 digits
+]
+# With one wrong character, a code that is called a tax code still gives away a name and a date of birth.
+MISTYPED = Pattern(
+    TAX_CODE, f"(?i:{_FISCAL_CODE})", len, rf"(?i:(?:c\.? ?f\.?|cod(?:ice|\.) ?fisc(?:ale|\.)){_AFTER_LABEL})"
+)
+_IMAGE = re.compile(r"\.(?:png|jpe?g|gif|svg|webp)$", re.IGNORECASE)  # logo@2x.png
+
+
+@cache
+def _compiled(pattern: Pattern) -> re.Pattern[str]:
+    # The look-ahead lets matches overlap: a look-alike must not swallow the start of a real code.
+    if pattern.valid is None:
+        return re.compile(rf"(?<![\w.%+-])({pattern.code})")
+    return re.compile(f"(?={pattern.label}({pattern.code}))")
+
+
+def _spans(text: str, pattern: Pattern) -> Iterator[tuple[int, int]]:
+    for match in _compiled(pattern).finditer(text):
+        if pattern.valid is None:
+            if not _IMAGE.search(match[1]):
+                yield match.span(1)
+            continue
+        places = [place for place, character in enumerate(match[1]) if character.isalnum()]
+        if length := pattern.valid("".join(filter(str.isalnum, match[1])).upper()):
+            start, end = match.start(1), match.start(1) + places[length - 1] + 1
+            if not text[end : end + 1].isdigit() and _written_as_code(text[start:end]):
+                yield start, end
+
+
+def _written_as_code(code: str) -> bool:
+    """In prose such as "al 31 dicembre 2020 per un", one stretch in 97 passes an IBAN's check."""
+    return code.isalnum() or not re.search("[a-z]{4}", code)
+
+
+def _may_hold(texts: pl.Series, pattern: Pattern) -> pl.Series:
+    """A quick sieve, so that Python reads only the texts that may have a match."""
+    if pattern.kind == EMAIL:
+        return texts.str.contains("@", literal=True)
+    if pattern.kind == IBAN:
+        return texts.str.contains(
+            rf"(?i)[A-Z]{{2}}{_GAP}[0-9]{{2}}(?:{_GAP}[A-Z0-9]){{0,8}}(?:{_GAP}[0-9]){{6}}"
+        )
+    return texts.str.contains(pattern.label + pattern.code)
+
+
+def find(texts: pl.Series, patterns: list[Pattern] = PATTERNS) -> pl.DataFrame:
+    """`row, kind, start, end` for each piece of personal data, in order."""
+    found = [
+        (row, pattern.kind, *span)
+        for pattern in patterns
+        for row in _may_hold(texts, pattern).arg_true()
+        for span in _spans(texts[row], pattern)
+    ]
+    schema = {"row": pl.UInt32, "kind": pl.String, "start": pl.Int64, "end": pl.Int64}
+    return pl.DataFrame(found, schema, orient="row").sort("row", "start", maintain_order=True)
+
+
+def mask(texts: pl.Series) -> pl.Series:
+    """The texts with "[tax code]", "[IBAN]" or "[e-mail]" in place of each piece of personal data."""
+    if texts.dtype != pl.String:
+        return texts
+    rows, masked = [], []
+    for (row,), found in find(texts, [*PATTERNS, MISTYPED]).group_by("row", maintain_order=True):
+        text, pieces, done = texts[row], [], 0
+        for _, kind, start, end in found.iter_rows():
+            if start >= done:
+                pieces += [text[done:start], MASKS[kind]]
+            done = max(done, end)
+        rows.append(row)
+        masked.append("".join([*pieces, text[done:]]))
+    return texts.clone().scatter(rows, masked) if rows else texts
