@@ -11,6 +11,9 @@ from .analyse.laws import heaps as heaps
 from .analyse.laws import luhn as luhn
 from .analyse.laws import stop_words as stop_words
 from .analyse.laws import zipf as zipf
+from .analyse.quoted import quoted_ngrams as quoted_ngrams
+from .analyse.quoted import quoted_summary as quoted_summary
+from .analyse.quoted import rare_phrases as rare_phrases
 from .analyse.titles import similarity_distribution as similarity_distribution
 from .analyse.titles import title_examples as title_examples
 from .analyse.titles import title_runs as title_runs
