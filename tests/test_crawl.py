@@ -283,6 +283,17 @@ def test_archives_and_lists_are_no_traps(web, crawl, policy):
     assert set(crawl(policy, sitemaps=False)) >= set(site)
 
 
+def test_an_archive_that_begins_with_empty_months_is_read_whole(web, crawl):
+    months = [f"/{year}/{month}/" for year in range(2000, 2007) for month in range(1, 13)]
+    site = {"/": page("Archive", *months)} | {month: page(month, "1/", "2/", "3/") for month in months}
+    days = [f"{month}{day}/" for month in months for day in (1, 2, 3)]
+    site |= {
+        day: page(day, *([f"/story{number}"] if number > 100 else [])) for number, day in enumerate(days)
+    }
+    web.pages, web.otherwise = {A + path: html for path, html in site.items()}, "A story"
+    assert set(crawl(sitemaps=False)) >= {f"/story{number}" for number in range(101, len(days))}
+
+
 SUBJECTS = {
     "sport": "calcio partita squadra allenatore campionato stadio",
     "cucina": "ricetta farina forno cipolla padella zucchero",

@@ -8,7 +8,7 @@ from corpuslab.collect.scope import DOCUMENT, Scope
 from corpuslab.collect.sitemaps import MAX_NESTING, read_listing
 from corpuslab.collect.topic import LEARNING_PAGES, Topic, Wording, link_stems
 from corpuslab.collect.transport import Reply
-from corpuslab.collect.traps import DOUBTFUL_RUN, Traps
+from corpuslab.collect.traps import CALENDAR, DOUBTFUL_RUN, Traps
 from corpuslab.store.ids import origin_of
 from corpuslab.store.raw import stored_response
 
@@ -55,6 +55,8 @@ class Explorer:
         if not self.traps or link.listing or not link.depth:
             return False
         reason = self.traps.objection(link.url, link.barren)
+        if reason == CALENDAR and self.traps.is_probe():
+            return False
         if (plain := self.plain(link.url)) != link.url:
             reason = "trap: session id"
             self.frontier.add([Link(plain, link.url, link.depth, link.promise)])
@@ -81,7 +83,7 @@ class Explorer:
             page.links, page.nofollow = {}, []
         if link.depth == 0 and self.listing_tier is not None:
             self.add_listings(link, [f"{origin_of(page.url)}/robots.txt", *page.feeds])
-        barren = self.traps.barren_run(page, link.barren) if self.traps else 0
+        barren = self._barren_run(link, page)
         urls = frontier.news(page.links, depth)
         promises = self._promises(link, page, urls, again)
         links = [Link(url, link.url, depth, reason="nofollow") for url in frontier.news(page.nofollow, depth)]
@@ -92,6 +94,15 @@ class Explorer:
             tier = DOUBTFUL if run >= DOUBTFUL_RUN else USUAL
             links.append(Link(url, link.url, depth, promises.get(url, 0), run, tier, reason=reason))
         frontier.add(links)
+
+    def _barren_run(self, link: Waiting, page: Page) -> int:
+        if not self.traps:
+            return 0
+        was_empty = self.traps.in_calendar(link.origin)
+        run = self.traps.barren_run(page, link.barren)
+        if was_empty and not self.traps.in_calendar(link.origin):  # it was only a gap
+            self.frontier.put_back(link.origin, CALENDAR)
+        return run
 
     def _objection(self, url: str, depth: int, barren: int, *, anywhere: bool) -> str | None:
         if not (anywhere or self.scope.holds(url) or self.scope.allows_elsewhere(url)):

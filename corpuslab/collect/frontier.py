@@ -187,6 +187,11 @@ class Frontier:
         if status == "visited":
             self._settle(url, depth)
 
+    def put_back(self, origin: str, reason: str) -> None:
+        sql = f"UPDATE {self.links} SET status = 'waiting', reason = NULL WHERE origin = ? AND reason = ?"
+        self.folder.rows(sql, origin, reason)
+        self._changed.add(origin)
+
     def is_visited(self, url: str) -> bool:
         return self.folder.value(f"SELECT status FROM {self.links} WHERE url = ?", url) == "visited"
 

@@ -1,6 +1,7 @@
 """The link extractor."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -9,6 +10,8 @@ from corpuslab.errors import Refused
 from corpuslab.formats.html.tree import parse_html
 from corpuslab.store.ids import clean_url, origin_of
 
+LINKING = """a[href], area[href], frame[src], iframe[src], embed[src], object[data], base[href], link[type*=rss],
+    link[type*=atom], meta[http-equiv=refresh i], meta[name=robots i], meta[name=corpuslab i]"""
 SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
 MARKUP = re.compile(rb"<(?:!doctype\s+html|html|head|body|a\s|p>|div)", re.IGNORECASE)
 REFRESH = re.compile(r"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
@@ -93,34 +96,29 @@ def read_page(url: str, headers: dict[str, str], body: bytes) -> Page | None:
     if not is_html(headers, body):
         return None
     tree = parse_html(body, headers.get("content-type"))
-    base, feeds, onward = Base(url), [], []
-    orders = [headers.get("x-robots-tag", "")]
-    declared = tree.css("base[href], link[type*=rss], link[type*=atom], meta[http-equiv], meta[name]")
-    for element in reversed(declared):  # the first <base> is the one that counts
-        fields = {name: value or "" for name, value in element.attributes.items()}
-        if element.tag == "base":
-            base = Base(Base(url).join(fields["href"]) or url)
-        elif element.tag == "link":
-            feeds.insert(0, fields.get("href", ""))
-        elif fields.get("name", "").lower() in ("robots", "corpuslab"):
-            orders.append(fields.get("content", ""))
-        elif fields.get("http-equiv", "").lower() == "refresh" and (
-            to := REFRESH.match(fields.get("content", ""))
-        ):
-            onward.append((to[1], element))
-    links: dict[str, list[Any]] = {}
-    nofollow = []
-    for element in tree.css("a[href], area[href], frame[src], iframe[src], embed[src], object[data]"):
-        fields = element.attributes
+    base, orders, feeds, nofollow = None, [headers.get("x-robots-tag", "")], [], []
+    written: defaultdict[str, list[Any]] = defaultdict(list)
+    for element in tree.css(LINKING):
+        fields, tag = element.attributes, element.tag
         href = fields.get("href") or fields.get("src") or fields.get("data") or ""
-        if "rel" in fields and "nofollow" in (fields["rel"] or "").lower():
+        if tag == "base":
+            base = base or Base(Base(url).join(href) or url)
+        elif tag == "link":
+            feeds.append(href)
+        elif tag == "meta" and "name" in fields:
+            orders.append(fields.get("content") or "")
+        elif tag == "meta" and (onward := REFRESH.match(fields.get("content") or "")):
+            written[onward[1]].append(element)
+        elif "rel" in fields and "nofollow" in (fields["rel"] or "").lower():
             nofollow.append(href)
-        else:
-            onward.append((href, element))
-    for href, element in onward:
-        if (target := base.join(href)) and target != url:
-            links.setdefault(target, []).append(element)
-    barred = [target for target in map(base.join, nofollow) if target and target not in links]
+        elif tag != "meta":
+            written[href].append(element)
+    join = (base or Base(url)).join
+    links: dict[str, list[Any]] = {}
+    for href, elements in written.items():
+        if (target := join(href)) and target != url:
+            links.setdefault(target, []).extend(elements)
+    barred = [target for target in map(join, nofollow) if target and target not in links]
     if any(map(NOFOLLOW.search, orders)):
         return Page(url, tree, {}, [*links, *barred], [])
-    return Page(url, tree, links, barred, [feed for feed in map(base.join, feeds) if feed and feed != url])
+    return Page(url, tree, links, barred, [feed for feed in map(join, feeds) if feed and feed != url])

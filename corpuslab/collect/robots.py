@@ -24,7 +24,7 @@ class Robots:
         text = "\n".join(body.decode("utf-8-sig", "replace").splitlines())
         self._rules = Protego.parse(INDEX_RULE.sub(r"\g<0>*", AGENT_LINE.sub(_whole_token, text)))
         self._open = not text
-        self.delay = min(max(0.0, float(self._rules.crawl_delay(PRODUCT) or 0)), ROBOTS_SECONDS)
+        self.delay = min(self._rules.crawl_delay(PRODUCT) or 0.0, ROBOTS_SECONDS)
         self.sitemaps: list[str] = list(self._rules.sitemaps)
         self.expires = time.monotonic() + ROBOTS_SECONDS
 

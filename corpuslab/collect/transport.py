@@ -10,6 +10,7 @@ import time
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from http.cookiejar import CookieJar
 from typing import Any
 
@@ -29,6 +30,9 @@ CONNECT_SECONDS = 10
 OPEN_HOSTS = 100  # macOS allows a process 256 open files
 ERROR_BYTES = 1_000_000
 PROXY = re.compile(r"(?:(?:https?|socks[45][ah]?)://)?(?:\S*@)?[\w.:\[\]-]+/?")
+ONE_ATTEMPT = dict.fromkeys(
+    ["retries", "redirect", "assert_same_host", "preload_content", "decode_content"], False
+)
 FAULTS = (OSError, ValueError, exceptions.HTTPError, http.client.HTTPException)
 
 
@@ -118,6 +122,12 @@ class _Adapter(HTTPAdapter):
         return manager
 
 
+def _request(url: str) -> requests.PreparedRequest:
+    request = requests.PreparedRequest()
+    request.url, request.headers = url, CaseInsensitiveDict()
+    return request
+
+
 class Transport:
     """The connections, cookies and DNS answers of one run. Any thread may send."""
 
@@ -133,8 +143,10 @@ class Transport:
         self.adapter = _Adapter(pool_connections=OPEN_HOSTS, pool_maxsize=size)
         self._proxies: dict[str, dict[str, str]] = {}
         self._jars: dict[str, CookieJar] = {}
+        self._route = lru_cache(OPEN_HOSTS)(self._new_route)
 
     def close(self) -> None:
+        self._route.cache_clear()
         self.adapter.close()
 
     def proxies(self, url: str) -> dict[str, str]:
@@ -167,24 +179,29 @@ class Transport:
                 raise _refusal(error) from None
         raise Refused("too slow", f"no whole answer after {time.monotonic() - started:.0f} s")
 
+    def _new_route(self, origin: str) -> tuple[Any, bool]:
+        """A site's connections, and whether they lead to a proxy that wants whole URLs."""
+        request, proxies = _request(origin + "/"), self.proxies(origin)
+        pool = self.adapter.get_connection_with_tls_context(request, self.verify, proxies)
+        self.adapter.cert_verify(pool, origin, self.verify, None)
+        return pool, self.adapter.request_url(request, proxies) != "/"
+
     def _ask(self, exchange: Exchange) -> Reply:
-        request = requests.PreparedRequest()
-        request.method, request.url, request.body = exchange.method, exchange.url, exchange.body
-        request.headers = CaseInsensitiveDict(self.headers | exchange.headers)
-        if exchange.method != "GET":
-            request.headers["Content-Length"] = str(len(exchange.body or b""))
+        # requests sets up each site's TLS and proxy, once. Doing so for every request would double its cost.
+        url, origin = exchange.url, origin_of(exchange.url)
+        pool, proxied = self._route(origin)
+        sent = self.headers | exchange.headers
         # A jar for each domain, since a jar is searched from end to end for every request.
-        domain = ".".join(host_of(exchange.url).split(".")[-2:])
-        if domain in self._jars and (cookies := get_cookie_header(self._jars[domain], request)):
-            request.headers["Cookie"] = cookies
-        raw = self.adapter.send(
-            request, timeout=self.timeout, verify=self.verify, proxies=self.proxies(exchange.url)
-        ).raw
+        domain = ".".join(host_of(url).split(".")[-2:])
+        if domain in self._jars and (cookies := get_cookie_header(self._jars[domain], _request(url))):
+            sent["Cookie"] = cookies
+        target = url if proxied else url[len(origin) :]
+        raw = pool.urlopen(exchange.method, target, exchange.body, sent, timeout=self.timeout, **ONE_ATTEMPT)
         try:
             headers = {name.lower(): value for name, value in raw.headers.itermerged()}
             if "set-cookie" in headers:
-                extract_cookies_to_jar(self._jars.setdefault(domain, CookieJar()), request, raw)
-            return Reply(exchange.url, raw.status, headers, self._body(raw, exchange.first_bytes))
+                extract_cookies_to_jar(self._jars.setdefault(domain, CookieJar()), _request(url), raw)
+            return Reply(url, raw.status, headers, self._body(raw, exchange.first_bytes))
         finally:
             exchange.socket = None
             raw.close()
@@ -199,19 +216,27 @@ class Transport:
         announced = raw.length_remaining
         if not first_bytes and (announced or 0) > limit:
             raise Refused("too large", f"{announced:,} bytes; the limit is {limit:,}")
-        # urllib3 would take half a gzip stream for a whole one.
-        zipped = raw.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip")
-        parts, size = [], 0
-        while size <= limit and (part := raw.read(1 << 20, decode_content=not zipped)):
-            parts.append(part)
-            size += len(part)
-        body = b"".join(parts)
-        body = inflated(body, limit) if zipped and size <= limit else body
+        coding = raw.headers.get("content-encoding", "").lower()
+        zipped = coding in ("gzip", "x-gzip")  # unpacked here: urllib3 takes half a stream for a whole one
+        if announced is not None and announced <= limit and (zipped or not coding):
+            body = raw.read()
+        else:
+            body = _read_up_to(raw, limit, decode=not zipped)
+        if zipped and len(body) <= limit:
+            body = inflated(body, limit)
         if len(body) > limit and not first_bytes:
             raise Refused("too large", f"more than {limit:,} bytes")
         if announced is None and not raw.chunked and body.startswith(b"%PDF") and b"%%EOF" not in body:
             raise Refused("cut short", "the server gave no length, and the PDF has no end")
         return body
+
+
+def _read_up_to(raw: Any, limit: int, *, decode: bool) -> bytes:
+    parts, size = [], 0
+    while size <= limit and (part := raw.read(1 << 20, decode_content=decode)):
+        parts.append(part)
+        size += len(part)
+    return b"".join(parts)
 
 
 def inflated(data: bytes, limit: int) -> bytes:
@@ -252,7 +277,7 @@ def _refusal(error: BaseException) -> Refused:
         return cause
     if among(exceptions.ProxyError) and not among(ConnectionError):
         return Refused("proxy failed", detail)
-    if isinstance(error, exceptions.ProtocolError):
+    if isinstance(error, exceptions.ProtocolError) and "Connection aborted" not in str(error.args[0]):
         return Refused("cut short", detail)
     if among(ConnectionError, ssl.SSLError):
         return Refused("connection failed", detail)

@@ -4,7 +4,6 @@ The rules go by what pages turn out to say. An archive of dates is no trap as lo
 """
 
 import re
-import zlib
 from collections import Counter
 from collections.abc import Collection
 from functools import lru_cache
@@ -19,7 +18,7 @@ DOUBTFUL_RUN, HOPELESS_RUN = (
     100,
 )  # pages in a row with nothing new: then links wait; then they are dropped
 EMPTY_DATES = 60  # dated pages of a site in a row with nothing new
-CALENDAR_RUN = 3  # an archive's way from year to month to day is shorter than this
+PROBE_EVERY = 20  # of the dated links left over, so that a gap in an archive is not taken for its end
 SAME_PAGE_COPIES = 3
 MAX_STEPS, MAX_REPEATS = 25, 3
 REMEMBERED = 300_000
@@ -37,6 +36,7 @@ DATED = re.compile(
     r"|[ck]alend[ae]r[^\d]{0,50}\d",
     re.IGNORECASE,
 )
+CALENDAR = "trap: empty calendar"
 DIGITS = b"0123456789"
 
 
@@ -68,10 +68,6 @@ def grows_for_ever(url: str) -> bool:
     )
 
 
-def _hash(data: bytes) -> int:
-    return zlib.crc32(data) << 32 | zlib.adler32(data)
-
-
 def _shape(url: str) -> bytes:
     return url.encode().translate(None, DIGITS + b"-")
 
@@ -87,6 +83,7 @@ class Traps:
     def __init__(self) -> None:
         self.seen: dict[Any, Any] = {}
         self.empty_dates: Counter[str] = Counter()
+        self.left_over = 0
         self.idle: dict[str, set[str]] = {}  # by site, the parameters that were found to change nothing
         self.telling: set[tuple[str, str]] = set()  # and those that were found to matter
 
@@ -94,9 +91,16 @@ class Traps:
         url = without_session(url)
         return without(url, names) if self.idle and (names := self.idle.get(origin_of(url))) else url
 
+    def in_calendar(self, origin: str) -> bool:
+        return self.empty_dates[origin] >= EMPTY_DATES
+
+    def is_probe(self) -> bool:
+        self.left_over += 1
+        return self.left_over % PROBE_EVERY == 0
+
     def objection(self, url: str, barren: int) -> str | None:
-        if barren >= CALENDAR_RUN and self.empty_dates[origin_of(url)] >= EMPTY_DATES and DATED.search(url):
-            return "trap: empty calendar"
+        if barren and self.in_calendar(origin_of(url)) and DATED.search(url):
+            return CALENDAR
         if barren >= HOPELESS_RUN:
             return "trap: pages with nothing new"
         return "trap: endless path" if grows_for_ever(url) else None
@@ -124,9 +128,7 @@ class Traps:
 
     def _met(self, page: Page, content: bytes) -> bool:
         """Whether another page of the site had this content."""
-        return self.seen.setdefault(_hash(origin_of(page.url).encode() + content), hash(page.url)) != hash(
-            page.url
-        )
+        return self.seen.setdefault(hash((origin_of(page.url), content)), hash(page.url)) != hash(page.url)
 
     @staticmethod
     def _other_links(page: Page, dated: bool) -> bytes:
@@ -136,11 +138,7 @@ class Traps:
 
     def _weigh_parameters(self, page: Page, origin: str) -> None:
         """Finds a session id of any name: it is on most links, and has never changed what a page says."""
-        text = (
-            _hash(TOKEN.sub("", page.text).encode(errors="replace"))
-            if TOKEN.search(page.url)
-            else hash(page.text)
-        )
+        text = hash(TOKEN.sub("", page.text) if TOKEN.search(page.url) else page.text)
         for name in {field.partition("=")[0] for field in page.url.partition("?")[2].split("&")}:
             if (origin, name) in self.telling:
                 continue

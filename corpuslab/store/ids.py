@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote, urlsplit
 from corpuslab.errors import Refused
 
 MAX_URL_LENGTH = 8192
+DIGEST_LENGTH = 32
 TRACKING = re.compile(
     r"(?:utm_\w+|pk_(?:campaign|kwd|source|medium)|mtm_\w+|fbclid|gclid|gclsrc|dclid|gbraid|wbraid|msclkid"
     r"|yclid|ysclid|twclid|ttclid|igshid|srsltid|gad_source|mc_cid|mc_eid|mkt_tok|_ga|_gl|_hsenc|_hsmi"
@@ -109,7 +110,7 @@ def origin_of(url: str) -> str:
 
 
 def digest_of(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
+    return hashlib.sha256(data).hexdigest()[:DIGEST_LENGTH]
 
 
 def document_id(key: str) -> str:

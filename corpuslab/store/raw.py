@@ -1,20 +1,19 @@
 """Raw responses, kept in WARC files so that conversion can be rerun with no network."""
 
-import base64
 import datetime as dt
-import gzip
 import hashlib
 import io
 import uuid
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self
 
+from isal import isal_zlib
+
 from corpuslab.errors import Refused
-from corpuslab.store.ids import digest_of
+from corpuslab.store.ids import DIGEST_LENGTH
 
 if TYPE_CHECKING:
     from corpuslab.store.folder import Folder
@@ -50,17 +49,19 @@ def pack(response: Response) -> Packed:
     now = dt.datetime.now(dt.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     kept = [(name, value) for name, value in response.headers.items() if name not in HEADERS_LEFT_OUT]
     http = _head("HTTP/1.1 200 OK", [*kept, ("content-length", len(response.body))])
+    digest = hashlib.sha256(response.body).hexdigest()
     fields = {
         "WARC-Type": "response",
         "WARC-Record-ID": f"<urn:uuid:{uuid.uuid4()}>",
         "WARC-Date": now,
         "WARC-Target-URI": response.url,
-        "WARC-Payload-Digest": "sha1:" + base64.b32encode(hashlib.sha1(response.body).digest()).decode(),
+        "WARC-Payload-Digest": f"sha256:{digest}",
         "Content-Type": "application/http;msgtype=response",
         "Content-Length": len(http) + len(response.body),
     }
     record = b"".join([_head("WARC/1.1", fields.items()), http, response.body, b"\r\n\r\n"])
-    return Packed(gzip.compress(record, compresslevel=3, mtime=0), digest_of(response.body), now)
+    # ISA-L writes ordinary gzip, five times as fast as zlib.
+    return Packed(isal_zlib.compress(record, 2, wbits=31), digest[:DIGEST_LENGTH], now)
 
 
 def _head(first_line: str, fields: Iterable[tuple[str, object]]) -> bytes:
@@ -125,8 +126,8 @@ def read_response(location: Location) -> Response:
     try:
         with location.path.open("rb") as file:
             file.seek(location.offset)
-            data = zlib.decompress(file.read(location.length), wbits=31)
-    except (OSError, zlib.error) as error:
+            data = isal_zlib.decompress(file.read(location.length), wbits=31)
+    except (OSError, isal_zlib.error) as error:
         raise Refused("damaged WARC record", f"{location.path.name}: {error}") from error
     record = ArcWarcRecordLoader(verify_http=False).parse_record_stream(io.BytesIO(data), known_format="warc")
     headers = {name.lower(): value for name, value in record.http_headers.headers}

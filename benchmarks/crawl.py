@@ -1,0 +1,149 @@
+"""The crawler on loopback: speed beside Scrapy, use of the delays, faults and kills, and a large frontier.
+
+    python benchmarks/crawl.py [speed|delays|faults|frontier ...] [--pages FOLDER] [--scrapy PYTHON]
+
+`--pages` is a folder of real pages (*.html.gz), served with their links redirected; `--scrapy` is a Python
+that has Scrapy and selectolax.
+"""
+
+import argparse
+import gzip
+import random
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
+
+import corpuslab as cl
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from loopback import Web, flaky_site, page, reply, run_killed
+
+HOSTS = 20
+
+
+def generated_page(chance, links):
+    words = ["".join(chance.choices("aeioulmnrstcd", k=chance.randint(2, 9))) for _ in range(300)]
+    return page(
+        "</p><p>".join(" ".join(chance.choices(words, k=links)) for _ in range(40)), *[""] * links
+    ).encode()
+
+
+def linked(template, number, size, chance):
+    """A page whose first links make a tree of the site. Of the rest, most are the menu and the others random."""
+    tree = [f"/page/{child}" for child in (2 * number + 1, 2 * number + 2) if child < size]
+
+    def href(_):
+        target = chance.randrange(10 if chance.random() < 0.7 else size)
+        return f'<a href="/page/{target}">'.encode()
+
+    html = re.sub(
+        rb"<(?:base|iframe|area|embed|object)\b[^>]*>|nofollow|http-equiv", b"", template, flags=re.I
+    )
+    return page(f"Page {number}", *tree).encode() + re.sub(rb"<a\s[^>]*>", href, html, flags=re.I)
+
+
+def speed(options):
+    chance = random.Random(0)
+    small = [generated_page(chance, 10) for _ in range(200)]
+    sets = {"small": (small, 200), "medium": ([generated_page(chance, 60) for _ in range(200)], 100)}
+    if options.pages:
+        sets["real"] = (
+            [gzip.decompress(path.read_bytes()) for path in sorted(options.pages.glob("*.html.gz"))],
+            40,
+        )
+    print(
+        "Pages per CPU second, the median of three runs\npages                corpuslab  tutorial     tuned"
+    )
+    for name, (templates, size) in sets.items():
+        with ExitStack() as stack:
+            webs, sizes = [stack.enter_context(Web()) for _ in range(HOSTS)], []
+            for web in webs:
+                for number, template in enumerate(chance.sample(templates, size)):
+                    sizes.append(len(html := linked(template, number, size, chance)))
+                    web.pages[f"{web.address}/page/{number}"] = reply(html)
+            seeds = [f"{web.address}/page/0" for web in webs]
+            clients = {"ours": sys.executable, "tutorial": options.scrapy, "tuned": options.scrapy}
+            runs = [
+                [rate(python, client, seeds, HOSTS * size) for client, python in clients.items()]
+                for _ in range(3)
+            ]
+        rates = "".join(f"{statistics.median(column):10.0f}" for column in zip(*runs, strict=True))
+        print(f"{f'{name}, {statistics.mean(sizes) / 1000:.0f} kB':20}{rates}", flush=True)
+
+
+def rate(python, client, seeds, expected):
+    with tempfile.TemporaryDirectory() as place:
+        command = [python, Path(__file__).with_name("crawl_clients.py"), client, place, *seeds]
+        pages, seconds = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()
+    assert expected <= int(pages) <= expected + HOSTS, (client, pages)  # Scrapy may fetch a seed twice
+    return int(pages) / float(seconds)
+
+
+def delays(_):
+    for delay, size in [(1, 10), (0.25, 40)]:
+        pages, urls = flaky_site(HOSTS, size, failing=0)
+        for stage, start in [(cl.download, urls), (cl.crawl, urls[::size])]:
+            with Web(pages) as web, tempfile.TemporaryDirectory() as place:
+                stage(cl.Corpus(place), start, delay=delay, proxy=web.address)
+            assert set(web.asked()) >= set(urls) and min(web.gaps()) >= delay
+            share = (len(web.log) / HOSTS - 1) * delay / (web.log[-1].time - web.log[0].time)
+            print(f"{stage.__name__}, {HOSTS} hosts, delay {delay} s: {share:.1%} of what the delay allows")
+
+
+def faults(_):
+    pages, urls = flaky_site(HOSTS, 50)
+    failing = sum(isinstance(answer, list) for answer in pages.values())
+    with Web(pages) as web, tempfile.TemporaryDirectory() as place:
+        crawl = f"cl.crawl(cl.Corpus({place!r}), {urls[::50]}, delay=0.2, timeout=1, proxy={web.address!r})"
+        run_killed(web, f"import corpuslab as cl; {crawl}", [300, 600, 900])
+        stored = [row[0] for row in cl.Corpus(place).folder.rows("SELECT url FROM responses")]
+    assert sorted(stored) == sorted(urls)
+    print(
+        f"{failing} of {len(pages)} first attempts failed, three kills: {len(stored)} of {len(urls)} pages stored once, "
+        f"{sum('private' in url for url in web.asked())} disallowed requests, least gap {min(web.gaps()):.3f} s of 0.2"
+    )
+
+
+def frontier(_):
+    """A real crawl of pages with 5,000 new links each, over 5,000 hosts, and then its resumption."""
+
+    def links(request):
+        chance = random.Random(request.url)
+        path = "amministrazione-trasparente/provvedimenti/dettaglio.php?id="
+        return page(
+            request.url, *(f"http://comune{n}.test/{path}{chance.randrange(10**15)}" for n in range(5000))
+        )
+
+    with Web() as web, tempfile.TemporaryDirectory() as place:
+        web.otherwise = lambda request: "" if request.route == "/robots.txt" else links(request)
+        for budget in (1000, 1010):
+            script = f"""import corpuslab as cl
+pages = cl.crawl(cl.Corpus({place!r}), "http://seed.test/", "popularity", {budget}, 0, scope="web", proxy={web.address!r})
+print(f"{{len(pages)}} pages fetched, {{pages.attrs['waiting']:,}} URLs waiting:", end=" ")"""
+            process, peak, seconds = psutil.Popen([sys.executable, "-c", script]), 0, 0
+            while process.poll() is None:
+                peak, seconds = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
+                time.sleep(0.02)
+            disk = Path(place, "corpus.sqlite").stat().st_size
+            print(
+                f"{peak / 1e6:.0f} MB of memory at most, {disk / 1e9:.1f} GB on disk, {seconds:.0f} CPU s",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (speed, delays, faults, frontier)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--pages", type=Path)
+    parser.add_argument("--scrapy", default=sys.executable)
+    options = parser.parse_args()
+    for name in options.parts:
+        parts[name](options)
