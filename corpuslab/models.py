@@ -16,8 +16,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("CORPUSLAB_CACHE") or platformdirs.user_cache_dir("corpuslab"))
 
 
-def fetch_package(name: str, version: str, *, platform: str = "noarch") -> Path:
-    """The folder that holds a conda-forge package's files, downloaded on first use."""
+def fetch_package(name: str, version: str, *, platform: str = "noarch", licence: str | None = None) -> Path:
+    """The folder that holds a conda-forge package's files, downloaded on first use.
+
+    The progress bar names the package's licence, or `licence` where conda-forge's record of it is wrong.
+    """
     folder = cache_folder() / f"{name}-{version}"
     if folder.is_dir():
         return folder
@@ -33,7 +36,7 @@ def fetch_package(name: str, version: str, *, platform: str = "noarch") -> Path:
             try:
                 # A notebook already runs an event loop, so ours gets a thread of its own.
                 with ThreadPoolExecutor(1) as thread:
-                    thread.submit(asyncio.run, _download(name, version, platform, partial)).result()
+                    thread.submit(asyncio.run, _download(name, version, platform, licence, partial)).result()
             except Exception as error:
                 raise CorpusError(
                     f"{name} {version} could not be fetched from conda-forge ({error}). "
@@ -43,7 +46,7 @@ def fetch_package(name: str, version: str, *, platform: str = "noarch") -> Path:
     return folder
 
 
-async def _download(name: str, version: str, platform: str, folder: Path) -> None:
+async def _download(name: str, version: str, platform: str, licence: str | None, folder: Path) -> None:
     import rattler
     from rattler.package_streaming import download_to_writer, extract
     from tqdm.auto import tqdm
@@ -52,7 +55,7 @@ async def _download(name: str, version: str, platform: str, folder: Path) -> Non
     platforms: list[Any] = [platform]  # rattler's name for this type differs between its versions
     found = await gateway.query(["conda-forge"], platforms, [f"{name} ={version}"], recursive=False)
     record = max(record for records in found for record in records)
-    label = f"Fetching {name} {record.version} (licence: {record.license})"
+    label = f"Fetching {name} {record.version} (licence: {licence or record.license})"
     with tempfile.TemporaryDirectory() as scratch:
         archive = Path(scratch, record.file_name)
         with (

@@ -44,7 +44,7 @@ def read_pdf(data: bytes, language: str, *, ocr: bool = True) -> Content:
         raise Refused("needs OCR", "OCR is switched off") if unread else Refused("no text")
     title, date = describe(text, language)
     if furniture and not (title and date):
-        running_title, running_date = describe("\n".join(furniture), language)
+        running_title, running_date = describe("\n".join(dict.fromkeys(furniture)), language)
         title, date = title or running_title, date or running_date
     return Content(text, title, date, extra=extra)
 
