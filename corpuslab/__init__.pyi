@@ -11,6 +11,10 @@ from .analyse.laws import heaps as heaps
 from .analyse.laws import luhn as luhn
 from .analyse.laws import stop_words as stop_words
 from .analyse.laws import zipf as zipf
+from .analyse.phrases import chronology as chronology
+from .analyse.phrases import contexts as contexts
+from .analyse.phrases import phrase_documents as phrase_documents
+from .analyse.phrases import phrase_table as phrase_table
 from .analyse.quoted import quoted_ngrams as quoted_ngrams
 from .analyse.quoted import quoted_summary as quoted_summary
 from .analyse.quoted import rare_phrases as rare_phrases
