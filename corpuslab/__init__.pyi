@@ -18,6 +18,10 @@ from .analyse.phrases import phrase_table as phrase_table
 from .analyse.quoted import quoted_ngrams as quoted_ngrams
 from .analyse.quoted import quoted_summary as quoted_summary
 from .analyse.quoted import rare_phrases as rare_phrases
+from .analyse.recurrence import fading_quotes as fading_quotes
+from .analyse.recurrence import passing_phrases as passing_phrases
+from .analyse.recurrence import phrase_ranks as phrase_ranks
+from .analyse.recurrence import regular_phrases as regular_phrases
 from .analyse.titles import similarity_distribution as similarity_distribution
 from .analyse.titles import title_examples as title_examples
 from .analyse.titles import title_runs as title_runs
