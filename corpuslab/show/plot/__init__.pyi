@@ -5,6 +5,12 @@ from .laws import luhn as luhn
 from .laws import spectrum as spectrum
 from .laws import zipf as zipf
 from .losses import funnel as funnel
+from .phrases import chronology as chronology
+from .phrases import contexts as contexts
+from .phrases import fading_quotes as fading_quotes
+from .phrases import phrase_ranks as phrase_ranks
+from .phrases import quoted_ngrams as quoted_ngrams
+from .phrases import regular_phrases as regular_phrases
 from .similarity import similarity_distribution as similarity_distribution
 from .similarity import title_similarity as title_similarity
 from .timeline import counts_over_time as counts_over_time
