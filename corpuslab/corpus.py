@@ -9,7 +9,7 @@ import polars as pl
 
 from corpuslab.errors import CorpusError, require_number
 from corpuslab.store import ledger
-from corpuslab.store.conditions import as_list
+from corpuslab.store.conditions import as_list, truth
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.corrections import set_excluded
 from corpuslab.store.shards import stack
@@ -31,6 +31,13 @@ class Corpus(StoredCorpus):
     def __repr__(self) -> str:
         chosen = "".join(f".where({name}={value!r:.60})" for name, value in self.conditions)
         return f"Corpus({str(self.path)!r}, language={self.language!r}){chosen}: {len(self):,} documents"
+
+    def _derived(self, name: str, value: Any) -> tuple[Iterable[str], bool]:
+        if name == "duplicate":
+            from corpuslab.analyse.duplicates import duplicate_ids
+
+            return duplicate_ids(self), truth(name, value)
+        return super()._derived(name, value)
 
     def documents(
         self, columns: Sequence[str] | None = None, limit: int | None = None, *, batch_size: int | None = None

@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import corpuslab as cl
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
 
@@ -14,3 +16,9 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real test files (../shared/data) are not here")
     return folder
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    """An empty Italian corpus."""
+    return cl.Corpus(tmp_path / "corpus")

@@ -50,7 +50,9 @@ def document_rows(columns: Mapping[str, Sequence[Any] | pl.Series], language: st
         pl.col(ONE_LINE).str.replace_all(rf"(?:{UNWANTED}|[\t\n])+", " ").str.strip_chars().replace("", None),
         pl.col("tags").fill_null([]),
     )
-    samples = [text or title or "" for text, title in zip(columns["text"], frame["title"], strict=True)]
+    samples = (
+        frame.select(pl.coalesce(pl.col("text").replace("", None), "title", pl.lit(""))).to_series().to_list()
+    )
     frame = frame.with_columns(
         pl.col("language").fill_null(pl.Series(identify(samples, language), dtype=pl.String)),
         characters=pl.col("text").str.len_chars().cast(pl.Int64),

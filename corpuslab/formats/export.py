@@ -86,6 +86,16 @@ WRITERS: dict[str, Callable[[StoredCorpus, Batches, Path], None]] = {
 }
 
 
+def _masked(batch: pl.DataFrame) -> pl.DataFrame:
+    from corpuslab.language.personal import mask
+
+    batch = batch.with_columns(mask(column) for column in batch if column.name != "id")
+    if "tags" in batch.columns:
+        tags = mask(batch["tags"].list.join("\n")).replace("", None).str.split("\n")
+        batch = batch.with_columns(tags.fill_null([]))
+    return batch
+
+
 def usual_suffix(format: str) -> str:
     return {"pawac": ".txt", "pawac-conll": ".conll", "vertical": ".vert", "txt": ""}.get(
         format, f".{format}"
@@ -98,7 +108,7 @@ def export(
     """Writes a corpus or a view to one file, or for `txt` to a folder, and returns the path.
 
     `format` may be left out where the name ends in it, as in `news.jsonl`. A further `.gz`, `.bz2` or
-    `.xz` compresses the file.
+    `.xz` compresses the file. `mask` hides tax codes, IBANs and e-mail addresses, in text and metadata.
     """
     target = Path(path).expanduser()
     chosen = str(format or suffix_of(target.name).removeprefix(".")).lower()
@@ -114,10 +124,16 @@ def export(
             f"The format {chosen!r} writes {wanted}, which {target} is not. Choose another name."
         )
 
+    if mask and WRITERS[chosen].__module__ == annotated_export.__name__:
+        raise CorpusError(
+            f"Masking changes the tokens, so {chosen!r} cannot be masked. Export to 'jsonl' with mask=True, "
+            "ingest that into a new corpus, and annotate and export it."
+        )
+
     def batches(columns: list[str] | None) -> Iterator[pl.DataFrame]:
         with progress("Exporting", len(corpus), "documents") as bar:
             for batch in corpus.batches(columns or [name for name in corpus.columns if name != "characters"]):
-                yield batch
+                yield _masked(batch) if mask else batch
                 bar.update(batch.height)
 
     try:

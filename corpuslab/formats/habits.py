@@ -4,12 +4,16 @@ import functools
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterable
+from contextlib import suppress
 from importlib.resources import files
 from typing import IO, Any
 
+from corpuslab.errors import Refused
+from corpuslab.formats.kinds import unpacking
+
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 SAMPLE_BYTES = 4096
+BLOCKS_SEARCHED = 2000
 NOT_ASCII = re.compile(rb"[^\x01-\x7f]")
 
 
@@ -41,23 +45,24 @@ def usual_names() -> dict[str, str]:
     return {name: field for _, name, field in sorted(ranked, key=lambda entry: entry[0])}
 
 
-def encoding_of(sample: bytes, language: str | None) -> str | None:
+def encoding_of(sample: bytes, language: str) -> str | None:
     """The likeliest of the encodings that the language is saved in. None if the bytes are not text."""
     import chardet
 
-    languages: Iterable[dict[str, Any]] = (
-        [_habits()[language]] if language in _habits() else _habits().values()
-    )
-    usual = [*UNICODE, *(encoding for habits in languages for encoding in habits["encodings"])]
+    usual = [*UNICODE, *_habits()[language]["encodings"]] if language in _habits() else None
     return chardet.detect(sample, include_encodings=usual, no_match_encoding="utf-8")["encoding"]
 
 
 def telling_part(stream: IO[bytes], one_line: bool = False) -> bytes:
     """The first stretch of a file that is not plain ASCII, which may lie far in."""
-    while block := stream.read(1 << 20):
-        if found := NOT_ASCII.search(block):
-            start = max(0, found.start() - 256) & ~3
-            end = block.find(b"\n", found.start() + 64) + 1 if one_line else 0
-            part = block[start:end] if end else (block + stream.read(SAMPLE_BYTES))[start:]
-            return part[:SAMPLE_BYTES]
+    with suppress(Refused), unpacking():  # damage is reported by whoever reads that far
+        for _ in range(BLOCKS_SEARCHED):
+            block = stream.read(1 << 16)
+            if found := NOT_ASCII.search(block):
+                block += stream.read(SAMPLE_BYTES)
+                start = max(0, found.start() - 256) & ~3
+                end = block.find(b"\n", found.start() + 16) + 1 if one_line else 0
+                return block[start : end or None][:SAMPLE_BYTES]
+            if not block:
+                break
     return b""

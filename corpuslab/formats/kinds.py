@@ -135,7 +135,7 @@ def _text_kind(head: bytes, suffix: str) -> str:
         return "vertical"
     if re.match(r"(?:<(?:corpus|docs)\b[^>]*>\s*)?<doc\s+\w+\s*=", body):
         return "doc file"
-    if body.startswith("<") and HTML.match(body):
+    if HTML.match(body) and (suffix != ".xml" or re.match("<(?:!doctype|html)", body, re.IGNORECASE)):
         return "HTML"
     if re.match(r"<[A-Za-z!][^>]*>", body) and named != "CSV":
         if suffix == ".xml" or start.startswith("<?xml"):

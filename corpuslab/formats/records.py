@@ -43,7 +43,7 @@ class Batch:
 
     def parsed(self) -> "Batch":
         for number, line in enumerate(self.json_lines.split(b"\n"), self.first_line):
-            if line := line.strip():
+            if (line := line.strip()) and not line.startswith((b"#", b"//", b"```")):
                 self.add(number, parse_json_line(line))
         self.json_lines = b""
         self.records = list(map(_flattened, self.records))
@@ -223,8 +223,8 @@ def _fields(records: list[dict[str, Any]], fields: dict[str, list[str]], reading
 
 def _identified(frame: pl.DataFrame, given: list[str | None], reading: Reading) -> pl.DataFrame:
     """Adds the id, which comes from the URL or else from the content, and the name and source."""
-    content = [name for name in sorted(frame.columns) if name not in SCHEMA]
-    labelled = [pl.lit(f"{name}=") + frame[name].cast(pl.String) for name in content]
+    content = [name for name in sorted(frame.columns, key=folded) if name not in SCHEMA]
+    labelled = [pl.lit(f"{folded(name)}=") + frame[name].cast(pl.String) for name in content]
     parts = [pl.col(name).cast(pl.String).fill_null("") for name in ("date", "time", "title", "text")]
     about = [
         pl.col("url", "name", "source", "category", "subcategory", "author"),

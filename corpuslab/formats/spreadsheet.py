@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -32,7 +32,9 @@ def write_batches(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str])
             safe = batch.with_columns(guarded(pl.col(pl.String)))
             safe.columns = pl.select(guarded(pl.lit(pl.Series(batch.columns)))).to_series().to_list()
             first = number == 0
-            text = safe.write_csv(include_header=first, line_terminator="\r\n")
+            padded = any(column.str.starts_with(" ").any() for column in safe.select(pl.col(pl.String)))
+            quoting: Any = "non_numeric" if padded else "necessary"  # readers trim a bare cell
+            text = safe.write_csv(include_header=first, line_terminator="\r\n", quote_style=quoting)
             file.write(text.encode("utf-8-sig" if first else "utf-8"))
 
 

@@ -24,7 +24,11 @@ SEPARATORS = "\t;,|"
 NO_SEPARATOR = "\x1f"
 LOOK_AHEAD = 60  # rows, in which the header and the separator are looked for
 MAX_RECORD_CHARACTERS = 100_000_000
-COMMENT = re.compile(r"\s*#+ ")
+COMMENT = re.compile(r"\s*(?:#+ |```\w*\s*$)")
+# The cells of a row that only sums up the others, or closes a block pasted from a chat.
+NO_DATA = re.compile(
+    r"(?:grand )?(?:totale?|sum|итого|всего|razem|suma):?(?:\x1f[\d\s.,]+)+|```", re.IGNORECASE
+)
 
 Row = tuple[int, list[str]]  # the line or row number, and the cells
 
@@ -37,7 +41,7 @@ def lines_of(stream: IO[str]) -> Iterator[str]:
 
 
 @contextmanager
-def open_text(source: Source, language: str | None, encoding: str | None = None) -> Iterator[IO[str]]:
+def open_text(source: Source, language: str, encoding: str | None = None) -> Iterator[IO[str]]:
     with source.open() as stream:
         if not (encoding := encoding or encoding_of(telling_part(stream), language)):
             raise Refused("unsupported file type", "neither text nor a known kind of table")
@@ -83,6 +87,10 @@ def _filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
+def _is_no_data(cells: list[str]) -> bool:
+    return len(cells[0]) < 20 and bool(NO_DATA.fullmatch("\x1f".join(filter(None, cells))))
+
+
 def _find_header(rows: list[Row], names: Collection[str]) -> tuple[int, int, float]:
     """The header's place among the first rows, how many known names it has, and how table-like they are."""
     if not rows:
@@ -98,10 +106,12 @@ def _find_header(rows: list[Row], names: Collection[str]) -> tuple[int, int, flo
     return place, 0, regular / len(rows) if width > 1 else 0
 
 
-def _separator(lines: list[str], names: Collection[str]) -> str:
+def _separator(lines: list[str], names: Collection[str], is_list: bool) -> str:
+    """In a file that is not named as a table, a comma belongs to the item unless a header says otherwise."""
+
     def score(separator: str) -> tuple[int, float]:
         _, known, regular = _find_header(list(islice(split_rows(lines, separator), LOOK_AHEAD)), names)
-        return known, regular if known or regular > 0.5 else 0
+        return known, regular if known or (regular > 0.5 and (separator == "\t" or not is_list)) else 0
 
     return max(NO_SEPARATOR + SEPARATORS, key=score)
 
@@ -124,7 +134,7 @@ def _workbook_sheets(stream: IO[bytes]) -> Iterator[tuple[str, Iterator[Row]]]:
     try:
         book = CalamineWorkbook.from_filelike(data)
         for name in book.sheet_names:
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             first = sheet.start[0] + 1 if sheet.start else 1
             rows = enumerate((list(map(_cell_text, cells)) for cells in sheet.to_python()), first)
             yield name, (row for row in rows if _filled(row[1]))
@@ -133,7 +143,7 @@ def _workbook_sheets(stream: IO[bytes]) -> Iterator[tuple[str, Iterator[Row]]]:
 
 
 def sheets(
-    source: Source, names: Collection[str], language: str | None = None, encoding: str | None = None
+    source: Source, names: Collection[str], language: str = "it", encoding: str | None = None
 ) -> Iterator[tuple[str, list[Row], int, Iterator[Row]]]:
     """For each sheet that has rows: its name, its first rows, the header's place among them, the other rows.
 
@@ -141,6 +151,7 @@ def sheets(
     """
 
     def begun(name: str, rows: Iterator[Row]) -> Iterator[tuple[str, list[Row], int, Iterator[Row]]]:
+        rows = (row for row in rows if not _is_no_data(row[1]))
         if first := list(islice(rows, LOOK_AHEAD)):
             yield name, first, _find_header(first, names)[0], rows
 
@@ -157,7 +168,12 @@ def sheets(
                 if not (COMMENT.match(line) or re.fullmatch(r'"?sep=.\W*|\s*', line)):
                     break
                 first[at] = "\n"
-            yield from begun("", split_rows(chain(first, lines), _separator(first, names)))
+            yield from begun(
+                "",
+                split_rows(
+                    chain(first, lines), _separator(first, names, kinds.suffix_of(source.name) == ".txt")
+                ),
+            )
     else:
         raise Refused("not a table or a list", f"it is of the kind {kind!r}")
 
@@ -172,7 +188,7 @@ def column_names(header: list[str]) -> list[str]:
 
 
 def _first_sheet(
-    source: str | os.PathLike[str] | bytes, names: Collection[str], language: str | None
+    source: str | os.PathLike[str] | bytes, names: Collection[str], language: str
 ) -> tuple[list[list[str]], int]:
     """The rows, with their cells trimmed, of the sheet most like the table wanted, and its header's place."""
     if isinstance(source, bytes):
@@ -197,7 +213,7 @@ def _first_sheet(
 
 
 def read_table(
-    source: str | os.PathLike[str] | bytes, names: Iterable[str] = (), language: str | None = None
+    source: str | os.PathLike[str] | bytes, names: Iterable[str] = (), language: str = "it"
 ) -> pl.DataFrame:
     """A small table with a header, from a path or its bytes. Every column is text; an empty cell is null.
 
@@ -217,7 +233,7 @@ def read_column(
     source: str | os.PathLike[str] | bytes,
     names: Iterable[str] = (),
     looks_like: str | re.Pattern[str] | None = None,
-    language: str | None = None,
+    language: str = "it",
 ) -> list[str]:
     """A list: a file with an item a line, or one column of a table.
 

@@ -16,6 +16,12 @@ def as_list(value: Any) -> list[Any]:
     return [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
 
 
+def truth(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise CorpusError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def period_bounds(name: str, value: object) -> tuple[dt.date, dt.date]:
     """The first and last day of a year, a month or a day."""
     found = re.match(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?:$|[ T]\d\d:)", str(value).strip())

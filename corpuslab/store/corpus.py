@@ -19,6 +19,8 @@ from corpuslab.store.shards import SCHEMA, Shard, list_shards, reading
 if TYPE_CHECKING:
     import pandas as pd
 
+OTHER_CONDITIONS = ("year", "start", "end", "empty", "strategy", "duplicate", "label")
+
 
 class Snapshot:
     """The folder at one revision, with the metadata columns that have been read so far."""
@@ -58,8 +60,13 @@ class Snapshot:
         if name not in self.columns:
             empty = pl.LazyFrame(schema={name: SCHEMA.get(name, pl.Null)})
             scans = [empty, *(shard.scan([name]) for shard in self.shards)]
-            with reading(f"A file in {self.path / 'documents'}"):
-                column = pl.concat(scans, how="vertical_relaxed").collect().to_series().rechunk()
+            try:
+                with reading(f"A file in {self.path / 'documents'}"):
+                    column = pl.concat(scans, how="vertical_relaxed").collect().to_series().rechunk()
+            except CorpusError:
+                for shard in self.shards:  # to name the file
+                    shard.read([name])
+                raise
             if name in self.correction_files:
                 column = self.corrected(self.column("id"), column)
             self.columns[name] = column
@@ -145,7 +152,7 @@ class StoredCorpus:
         elif name in snapshot.names:
             column, test = name, conditions.equal(name, value, snapshot.column(name).dtype)
         elif name == "empty":
-            column, test = "characters", (pl.col("characters") == 0) == bool(value)
+            column, test = "characters", (pl.col("characters") == 0) == conditions.truth(name, value)
         else:
             ids, wanted = self._derived(name, value)
             column, test = "id", pl.col("id").is_in(pl.Series(ids, dtype=pl.String).implode()) == wanted
@@ -155,7 +162,7 @@ class StoredCorpus:
     def _derived(self, name: str, value: Any) -> tuple[Iterable[str], bool]:
         """For a condition that is no column: some ids, and whether to keep those or all the others."""
         if name != "strategy":
-            raise unknown("column", name, [*self.columns, "year", "start", "end", "empty", "strategy"])
+            raise unknown("column", name, [*self.columns, *OTHER_CONDITIONS])
         known = [row[0] for row in self.folder.rows("SELECT DISTINCT strategy FROM strategies")]
         chosen = conditions.as_list(value)
         if missing := [one for one in chosen if one not in known]:

@@ -34,9 +34,9 @@ def read_params(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise CorpusError(f"{path} is too large for a params file. Keep long lists in files of their own.")
     data = path.read_bytes()
-    params = parse(
-        data.decode(encoding_of(telling_part(io.BytesIO(data)), None) or "utf-8", "replace"), path.name
-    )
+    stated = re.search(rb"(?m)^language: *\W?([a-z]+)", data.lower())
+    encoding = encoding_of(telling_part(io.BytesIO(data)), stated[1].decode() if stated else "it")
+    params = parse(data.decode(encoding or "utf-8", "replace"), path.name)
     if not isinstance(params, dict):
         raise CorpusError(f"{path} must have a `name: value` on each line, and `notebooks:` among them.")
     return {re.sub(r"[- ]", "_", key.lower()): value for key, value in params.items()}

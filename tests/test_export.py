@@ -1,0 +1,97 @@
+import csv
+import json
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import news_lines, written
+
+import corpuslab as cl
+
+AWKWARD = ['=HYPERLINK("x")', "'=1", "-5 gradi", '</doc> <doc url="x"> & &amp;', 'Да, "нет";\n\nда']
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("export")
+    corpus = cl.Corpus(folder / "corpus")
+    cl.ingest(corpus, written(folder / "n.jsonl", news_lines()))
+    tags = [["a, b"], ["c;d", "e"], ["f", "g"], [], ["[h]"]]
+    cl.ingest(corpus, pd.DataFrame({"text": AWKWARD, "title": AWKWARD, "tags": tags, "=n": [1, -2, 3, 4, 5]}))
+    cl.ingest(corpus, written(folder / "note.txt", "Una nota\nsu due righe"))
+    return corpus
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.jsonl.gz", "out.csv", "out.csv.xz", "out.parquet"])
+def test_everything_comes_back_equal(mixed, corpus, tmp_path, name):
+    cl.ingest(corpus, cl.export(mixed, tmp_path / name))
+    pd.testing.assert_frame_equal(corpus.documents(), mixed.documents())
+
+
+def test_the_pawac_file_is_xml_and_comes_back(mixed, corpus, tmp_path):
+    path = cl.export(mixed, tmp_path / "pawac.txt", format="pawac")
+    elements = ElementTree.fromstring(f"<all>{path.read_text('utf-8')}</all>")
+    assert [element.text[1:-1] for element in elements] == mixed.documents()["text"].tolist()
+    cl.ingest(corpus, path)
+    columns = ["url", "name", "text"]
+    assert corpus.documents(columns).equals(mixed.documents(columns))
+
+
+def test_text_files_follow_the_view(mixed, corpus, tmp_path):
+    cl.export(mixed, tmp_path / "texts", format="txt")
+    mine = written(tmp_path / "texts" / "notes.md", "mine")
+    view = mixed.where(source="DataFrame")
+    cl.export(view, tmp_path / "texts", format="txt")
+    mine.unlink()
+    cl.ingest(corpus, tmp_path / "texts")
+    assert sorted(corpus.documents()["text"]) == sorted(AWKWARD)
+
+
+def test_no_cell_is_a_formula(mixed, tmp_path):
+    path = cl.export(mixed, tmp_path / "out.csv")
+    assert path.read_bytes().startswith(b"\xef\xbb\xbf")
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        cells = [cell for row in csv.reader(file) for cell in row]
+    assert [cell for cell in cells if cell.startswith(("=", "+", "-", "@"))] == ["-2"]
+
+
+def test_the_papers_jq_filter(mixed, tmp_path):
+    if not shutil.which("jq"):
+        pytest.skip("jq is not installed")
+    path = cl.export(mixed, tmp_path / "out.jsonl")
+    found = subprocess.check_output(["jq", 'select(.text == "") | .metadata.url', path])
+    assert json.loads(found) == "https://b.example/4"
+
+
+def test_masking(corpus, tmp_path):
+    text = "Scrivere a nome@a.example, conto IT60X0542811101000000123456, entro il 3 marzo."
+    cl.ingest(
+        corpus, pd.DataFrame({"text": [text], "title": [text], "note": [text], "tags": [["nome@a.example"]]})
+    )
+    for format in ("pawac", "jsonl", "csv"):
+        out = cl.export(corpus, tmp_path / format, format, mask=True).read_text("utf-8")
+        assert "entro il 3 marzo" in out and "nome@" not in out and "IT60X" not in out
+
+
+def test_an_empty_view_and_a_wrong_format(mixed, tmp_path):
+    assert pd.read_parquet(cl.export(mixed.where(year=1900), tmp_path / "none.parquet")).empty
+    with pytest.raises(cl.CorpusError, match="Did you mean 'jsonl'"):
+        cl.export(mixed, tmp_path / "x", format="jsnol")
+
+
+@settings(max_examples=15)
+@given(st.lists(st.text("a=\"',;<>&\n\t #è\u2028-", min_size=1).filter(str.strip), min_size=1, unique=True))
+def test_any_text_comes_back(texts):
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        corpus = cl.Corpus(Path(folder, "corpus"))
+        cl.ingest(corpus, pd.DataFrame({"text": texts}))
+        for format in ("pawac", "jsonl", "csv"):
+            back = cl.Corpus(Path(folder, format))
+            cl.ingest(back, cl.export(corpus, Path(folder, f"out.{format}"), format))
+            assert back.documents()["text"].tolist() == texts

@@ -1,0 +1,104 @@
+import contextlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import written
+
+import corpuslab as cl
+from corpuslab.study import params
+from corpuslab.study.plan import read_plan
+from corpuslab.study.project import SHIPPED
+
+CLEAN = "title: Città\nterms: [delibera, no]\nplaces:\n  - Forlì\ndelay: 0.5\npractice: true\nnotebooks: [01-search.ipynb]\n"
+
+
+def plan_of(tmp_path, content, *more):
+    return read_plan(written(tmp_path / "params" / "mine.yaml", content), *more)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN,
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("  -", "\t-").replace(": 0.5", ":\t0,5"),
+        CLEAN.replace("true", "Yes").replace("delay", "Delay").replace(".ipynb", ""),
+        CLEAN.replace("Forlì", "“Forli\u0300”").replace("0.5", '"0.5"').replace("title: ", "title:\xa0"),
+    ],
+)
+def test_params_as_people_save_them(tmp_path, saved):
+    plan = plan_of(tmp_path, saved)
+    wanted = {
+        "study": "mine",
+        "terms": ["delibera", "no"],
+        "places": ["Forlì"],
+        "delay": 0.5,
+        "practice": True,
+    }
+    assert (plan.title, plan.steps[0].given) == ("Città", wanted)
+
+
+def test_yaml_springs_no_surprises():
+    text = "language: no\nstart: 2020-01-05\ncode: 007\nat: 12:30\nwhere: {duplicate: no}"
+    expected = {
+        "language": "no",
+        "start": "2020-01-05",
+        "code": "007",
+        "at": "12:30",
+        "where": {"duplicate": False},
+    }
+    assert params.parse(text, "text") == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("resluts: 5", "no parameter 'resluts'. Did you mean 'results'"),
+        ("results: many", "results must be a number"),
+        ("language: Italian", "language must be a code"),
+        ("study: ../up", "study must be a short name"),
+        ("practice_files: nowhere", "no file or folder 'nowhere'"),
+        ("tuples: lost.txt", "no file or folder 'lost.txt'"),
+        ("api_key: abc", "read from the environment"),
+        ("endpoint: http://me:secret@a.example", "has a password"),
+        ("delay: 2", "line 8: 'delay' is given twice"),
+        ('templates: "comune di {place}" {term}', "line 8.*single quotes"),
+        ("where: &a [*a]", "mine.yaml"),
+    ],
+)
+def test_a_wrong_parameter_is_named_before_anything_runs(tmp_path, line, message):
+    with pytest.raises(cl.CorpusError, match=message):
+        plan_of(tmp_path, CLEAN + line)
+
+
+def test_a_wrong_notebook_is_named(tmp_path):
+    with pytest.raises(cl.CorpusError, match=r"Did you mean '12-zipf\.ipynb'"):
+        plan_of(tmp_path, "notebooks: [12-zipff.ipynb]")
+
+
+def test_the_command_line_sets_sweeps_and_chooses(tmp_path):
+    text = "notebooks: [01-search, 12-zipf]"
+    plan = plan_of(tmp_path, text, {"results": "20", "terms": "[a, b]"}, ["zipf"], {"seed": ["1", "2"]})
+    assert plan.params["results"] == 20 and plan.params["terms"] == ["a", "b"]
+    assert [(step.notebook.stem, step.given.get("seed")) for step in plan.steps[:2]] == [
+        ("12-zipf", 1),
+        ("12-zipf", 2),
+    ]
+    collecting = plan_of(tmp_path, text + "\nsweep: {results: [10, 50]}")
+    assert {step.given["corpus_dir"] for step in collecting.steps} == {
+        f"corpora/mine-results-{n}" for n in (10, 50)
+    }
+
+
+@pytest.mark.parametrize("path", sorted((SHIPPED / "params").glob("*.yaml")), ids=lambda path: path.name)
+def test_every_shipped_study_is_sound(path):
+    assert read_plan(path).steps[-1].notebook.name == "29-audit.ipynb"
+
+
+@given(st.text("ab:-[]{},&*!|>'\"#? \n\t0.", max_size=40))
+def test_any_text_is_parsed_or_refused(text):
+    with contextlib.suppress(cl.CorpusError):
+        assert isinstance(params.parse(text, "text"), dict | list | str | int | float | None)
