@@ -19,6 +19,9 @@ from .analyse.phrases import chronology as chronology
 from .analyse.phrases import contexts as contexts
 from .analyse.phrases import phrase_documents as phrase_documents
 from .analyse.phrases import phrase_table as phrase_table
+from .analyse.profile import beside_pawac as beside_pawac
+from .analyse.profile import profile as profile
+from .analyse.profile import tag_counts as tag_counts
 from .analyse.quoted import quoted_ngrams as quoted_ngrams
 from .analyse.quoted import quoted_summary as quoted_summary
 from .analyse.quoted import rare_phrases as rare_phrases
