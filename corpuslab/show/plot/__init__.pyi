@@ -3,6 +3,7 @@ from .laws import frequencies as frequencies
 from .laws import heaps as heaps
 from .laws import luhn as luhn
 from .laws import spectrum as spectrum
+from .laws import tag_shares as tag_shares
 from .laws import zipf as zipf
 from .losses import funnel as funnel
 from .phrases import chronology as chronology
