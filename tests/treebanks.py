@@ -36,7 +36,7 @@ def with_spans(text, rows):
 
 
 def pairs(gold, found):
-    """Each gold token with ours at the same span, or None. Parts of a hyphenated word kept whole are left out."""
+    """Each gold token with ours at the same span, or None; but not the parts of a hyphenated word of ours."""
     by_span = {(token.start, token.end): token for token in found}
     hyphenated = {
         place for token in found if "-" in token.word.strip("-") for place in range(token.start, token.end)
@@ -45,6 +45,10 @@ def pairs(gold, found):
         ours = by_span.get((token.start, token.end))
         if ours or not {token.start, token.end - 1} <= hyphenated:
             yield token, ours
+
+
+def in_capitals(text):
+    return "".join(letter.upper() if len(letter.upper()) == 1 else letter for letter in text)
 
 
 def plain(lemma):

@@ -55,14 +55,12 @@ def annotate(corpus: StoredCorpus, workers: int | None = None) -> "pd.Series":
         taggers.fetch_model(corpus.language)  # here, where the user can see it, and not in each worker
         by_type = taggers.tagger_settings(corpus.language).get("by_type")
         (_tag_types if by_type else _tag_shards)(annotation, missing, workers)
-    shards = [(index.tokens(shard), shard.rows) for shard in index.shards]
-    sentences = (np.diff(np.searchsorted(t.sentence_starts, t.document_starts))[rows] for t, rows in shards)
     is_ours = not all(given_rows(shard)[shard.rows].all() for shard in index.shards)
     summary = {
         "documents": len(corpus),
         "annotated_now": sum(map(len, missing)),
-        "sentences": sum(int(counts.sum()) for counts in sentences),
-        "tokens": sum(int(tokens.sizes(rows).sum()) for tokens, rows in shards),
+        "sentences": index.sentence_count(),
+        "tokens": sum(int(index.tokens(shard).sizes(shard.rows).sum()) for shard in index.shards),
         "model": annotation.model if is_ours else "none",
         "licence": taggers.tagger_settings(corpus.language)["licence"] if is_ours else "none",
     }

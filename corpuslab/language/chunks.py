@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import regex
 
 from corpuslab.language.resources import abbreviations, word_list
+from corpuslab.store.tokens import encode
 
 APOSTROPHES = "'’`´"
 
@@ -23,12 +25,24 @@ _EMAIL = r"[\p{L}\p{N}][\w.+-]{0,63}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+)+"
 _DOMAIN = rf"(?:[\p{{L}}\p{{N}}][\w-]{{1,62}}+\.){{1,6}}(?:com|org|net|gov|edu|eu|it|ru|pl|uk|рф|pdf){_ENDED}"
 _ACRONYM = rf"""(?:{_LETTER}{{1,2}}+\.){{2,}}+(?:{_LETTER}{_ENDED})?
     | \p{{Lu}}{{1,2}}\.\p{{Lu}}{{1,2}}{_ENDED}"""
-_PUNCTUATION = r"""\.{2,} | [!?]{2,} | [!?]\.\.(?!\.) | (?:&\#?\w{2,8};)+ | -{2,} | _+ | \*+ | =+ | …+ | '' | `` | [:;]-?[()](?<=^...?)$
+_PUNCTUATION = r"""\.{2,} | [!?]{2,} | [!?]\.\.(?!\.)
+    | (?:&\#?\w{2,8};)+ | -{2,} | _+ | \*+ | =+ | …+ | '' | `` | [:;]-?[()](?<=^...?)$
     | \p{Regional_Indicator}{2} | [^\s\x1c-\x1f](?:[\p{M}\p{Emoji_Modifier}]|\u200d\p{So})*+"""
 
-# Nearly all chunks are a word or a number between ordinary marks. Polars cuts those, far quicker than Python.
-_PLAIN_CORE = r"\p{L}+(?:-\p{L}+)*|[0-9]+(?:[.,/][0-9]+)*"
-_PLAIN = rf'^[(«“„"]*(?:{_PLAIN_CORE})[)»”"]*[,;:.!?]?[)»”"]*$'
+# Nearly all chunks are a word or a number between ordinary marks. Polars cuts those far quicker than Python,
+# and a test holds it to the grammar below.
+_PLAIN_CORE = r"(?:\p{L}+|[0-9]+(?:[.,:/][0-9]+)*)(?:-(?:\p{L}+|[0-9]+))*"
+_OPENING = r'^[(«“„"\u00a0]*'
+_PLAIN = rf'{_OPENING}{_PLAIN_CORE}[)»”"%]*(?:[,;:.!?…](?:[)»”"]+[,.]?)?)?\u00a0*$'
+
+
+class Cuts(NamedTuple):
+    """The tokens of chunk `n` are `counts[n]` of the `ids`, from `firsts[n]` on."""
+
+    types: pl.Series
+    ids: np.ndarray
+    firsts: np.ndarray
+    counts: np.ndarray
 
 
 def _any_of(words: Iterable[str]) -> str:
@@ -71,29 +85,41 @@ def _grammar(language: str) -> regex.Pattern[str]:
     return regex.compile("|".join(alternatives), regex.VERBOSE)
 
 
+@cache
+def _abbreviated(language: str) -> str:
+    """For Polars: a chunk that may begin with an initial or an abbreviation."""
+    listed = [regex.escape(short) for short in abbreviations(language) if short.count(".") == 1]
+    return _OPENING + r"(?:\p{Lu}\." + "".join(f"|(?i:{short})" for short in listed) + ")"
+
+
 def cut_chunk(chunk: str, language: str) -> list[str]:
     return _grammar(language).findall(chunk)
 
 
-def cut_chunks(chunks: pl.Series, language: str) -> tuple[pl.Series, np.ndarray, np.ndarray]:
-    """`cut_chunk` for many: all their tokens, where each chunk's tokens begin, and how many it has."""
-    is_word = chunks.str.contains(r"^\p{L}+$").to_numpy()
-    words, others = np.flatnonzero(is_word), np.flatnonzero(~is_word)
+def cut_chunks(chunks: pl.Series, language: str) -> Cuts:
+    """`cut_chunk` for many."""
+    # From the commonest and cheapest kind of chunk to the rarest: a word, a word and a mark, plain, hard.
+    is_bare = chunks.str.contains(r"^\p{L}+[,.]?$").to_numpy(writable=True)
+    is_dotted = chunks.str.ends_with(".").to_numpy()
+    is_short = np.zeros(len(chunks), bool)
+    is_short[is_dotted] = chunks.filter(is_dotted).str.contains(_abbreviated(language)).to_numpy()
+    is_bare &= ~is_short
+    has_mark = (chunks.str.ends_with(",").to_numpy() | is_dotted)[is_bare]
+    others = np.flatnonzero(~is_bare)
     rest = chunks.gather(others)
-    short = _any_of(short for short in abbreviations(language) if short.count(".") == 1).replace("(?!)", "$^")
-    is_plain = rest.str.contains(_PLAIN) & ~rest.str.contains(rf'^[(«“„"]*(?:\p{{Lu}}\.|{short})')
-    plain = rest.filter(is_plain).str.extract_all(rf"{_PLAIN_CORE}|.")
+    is_plain = (rest.str.contains(_PLAIN) & ~rest.str.contains(_abbreviated(language))).to_numpy()
+    plain = rest.filter(is_plain).str.extract_all(rf"{_PLAIN_CORE}|\S")
     hard = list(map(_grammar(language).findall, rest.filter(~is_plain).to_list()))
 
-    tokens = [
-        chunks.gather(words),
-        plain.explode(empty_as_null=False),
-        pl.Series([token for cut in hard for token in cut], dtype=pl.String),
-    ]
-    order = np.concatenate([words, others[is_plain.to_numpy()], others[~is_plain.to_numpy()]])
-    sizes = np.concatenate(
-        [np.ones(len(words), np.int32), plain.list.len().to_numpy(), np.fromiter(map(len, hard), np.int32)]
+    words = chunks.filter(is_bare).str.strip_chars_end(",.")
+    rare = pl.Series([token for cut in hard for token in cut], dtype=pl.String)
+    types, numbers = encode(
+        pl.concat([pl.Series([",", "."]), words, plain.explode(empty_as_null=False), rare])
     )
+    pairs = np.stack([numbers[2 : 2 + len(words)], is_dotted[is_bare]], axis=1)  # each word with its mark
+    sizes = np.concatenate([plain.list.len().to_numpy(), np.fromiter(map(len, hard), np.int64)])
+    order = np.concatenate([others[is_plain], others[~is_plain]])
     firsts, counts = np.empty((2, len(chunks)), np.int32)
-    firsts[order], counts[order] = np.cumsum(sizes) - sizes, sizes
-    return pl.concat(tokens), firsts, counts
+    firsts[is_bare], counts[is_bare] = 2 * np.arange(len(words)), 1 + has_mark
+    firsts[order], counts[order] = pairs.size + np.cumsum(sizes) - sizes, sizes
+    return Cuts(types, np.concatenate([pairs.ravel(), numbers[2 + len(words) :]]), firsts, counts)

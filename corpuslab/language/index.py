@@ -23,7 +23,16 @@ from corpuslab.language.tokens import VERSION, WORD, fold_case, tokenize_texts
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.parallel import map_jobs, worker_count
 from corpuslab.store.shards import Shard
-from corpuslab.store.tokens import TokenArrays, Vocabulary, arrow, encode, read_arrays, spans, write_arrays
+from corpuslab.store.tokens import (
+    TokenArrays,
+    Vocabulary,
+    arrow,
+    encode,
+    numbered,
+    read_arrays,
+    spans,
+    write_arrays,
+)
 
 # Below this many bytes of shards, starting other processes costs more than it saves.
 PARALLEL_BYTES = 40_000_000
@@ -87,6 +96,13 @@ class Index:
     def words_by_document(self, shard: Shard) -> np.ndarray:
         """How many words each stored row has."""
         return read_arrays(self.file(shard))["document_words"]
+
+    def sentence_count(self) -> int:
+        shards = ((self.tokens(shard), shard.rows) for shard in self.shards)
+        return sum(
+            int(np.diff(np.searchsorted(t.sentence_starts, t.document_starts))[rows].sum())
+            for t, rows in shards
+        )
 
     def word_counts(self) -> tuple[np.ndarray, np.ndarray]:
         """For each type, its frequency as a lower-case word in the view, and in how many documents."""
@@ -207,10 +223,11 @@ def _tokenise(language: str, shard: Shard) -> _Tokenised:
 def _with_lower_case(types: pl.Series) -> tuple[pl.Series, np.ndarray]:
     """The types followed by any lower-case forms that they lack, and the number of each one's form."""
     cased = np.flatnonzero(types.str.contains(r"[^a-zа-я0-9]").to_numpy())  # the rest are folded as they are
-    extended, numbers = encode(pl.concat([types, fold_case(types.gather(cased))]))
-    lower = np.arange(len(extended), dtype=np.uint32)
-    lower[cased] = numbers[len(types) :]
-    return extended, lower
+    forms, form_numbers = encode(fold_case(types.gather(cased)))
+    numbers, new = numbered(forms, arrow(types))
+    lower = np.arange(len(types) + len(new), dtype=np.uint32)
+    lower[cased] = numbers[form_numbers]
+    return pl.concat([types, new]), lower
 
 
 def _build(index: Index, shards: list[Shard], workers: int | None) -> None:

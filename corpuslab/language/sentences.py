@@ -7,11 +7,37 @@ import polars as pl
 
 from corpuslab.language.resources import settings, word_list
 
-# What a type can be. Each is one bit.
-STOP, MARK, ELLIPSIS, CLAUSE, SHORT, FINAL, INITIAL, TITLE = (1 << bit for bit in range(8))
-CLOSER, QUOTE, OPENER, PAUSE, BINDING, LOWER, NUMBER, CLIPPED = (1 << bit for bit in range(8, 16))
-CAPITAL, STARTER, PARTICLE, ROMAN, SEMICOLON, LETTER, DASH, SMALL = (1 << bit for bit in range(16, 24))
-FUNCTION = 1 << 24
+(
+    # What a type can be, a bit each. These may end a sentence:
+    STOP,
+    MARK,  # ! ?
+    ELLIPSIS,
+    CLAUSE,  # ; : where the language says so
+    SHORT,  # an abbreviation with its full stop
+    # Other punctuation:
+    SEMICOLON,
+    PAUSE,
+    DASH,
+    OPENER,
+    CLOSER,
+    QUOTE,  # may open or close
+    # Shapes:
+    LOWER,
+    CAPITAL,  # or of a script without case
+    NUMBER,
+    SMALL,  # up to three digits
+    ROMAN,
+    LETTER,
+    INITIAL,
+    CLIPPED,
+    # From the lists in words.toml:
+    FINAL,
+    TITLE,
+    BINDING,
+    PARTICLE,
+    FUNCTION,  # a stop word or a sentence opener in lower case
+    STARTER,  # the same with a capital
+) = (1 << bit for bit in range(25))
 ENDING = STOP | MARK | ELLIPSIS | CLAUSE | SHORT
 
 # A line of fewer tokens is a heading or a cell, not prose that was wrapped.
@@ -59,8 +85,10 @@ def _listed(language: str) -> pl.DataFrame:
 
 def _flags(types: pl.Series, language: str) -> np.ndarray:
     listed = _listed(language)
-    named = types.replace_strict(listed["token"], listed["flags"], default=0, return_dtype=pl.Int32)
-    flags = named.to_numpy(writable=True)
+    sizes = types.str.len_bytes().to_numpy()
+    flags = np.zeros(len(types), np.int32)
+    is_short = sizes <= listed["token"].str.len_bytes().max()
+    flags[is_short] = types.filter(is_short).replace_strict(listed["token"], listed["flags"], default=0)
     is_lower = types.str.contains(r"^\p{Ll}").to_numpy()
     flags[is_lower] |= LOWER
 
@@ -77,7 +105,7 @@ def _flags(types: pl.Series, language: str) -> np.ndarray:
     mark(flags & (LOWER | CAPITAL | NUMBER) == 0, {MARK: "^[!?؟]", ELLIPSIS: r"^(?:\.\.|…)"})
     mark(types.str.ends_with(".").to_numpy(), {SHORT: r"^\p{L}", INITIAL: r"^(?:\p{Lu}\.){1,2}$"})
     clipped = settings(language, "words").get("clipped", r"^\p{L}{1,2}$")
-    mark(types.str.len_bytes().to_numpy() <= 9, {CLIPPED: f"(?i){clipped}", LETTER: r"^\p{L}\.?$"})
+    mark(sizes <= 9, {CLIPPED: f"(?i){clipped}", LETTER: r"^\p{L}\.?$"})
     return flags
 
 
@@ -100,7 +128,7 @@ def find_sentences(
     opens = np.zeros(len(flags), bool)
     opens[lines] = True
     after_marks = _after_punctuation(flags, np.pad(spaced, (0, len(flags) - len(ids))), opens)
-    opens[lines[_continued(flags, lines)]] = False
+    opens[lines[_continued(flags, lines, len(ids))]] = False
     opens[blocks] = opens[after_marks] = True
     return np.flatnonzero(opens[: len(ids)])
 
@@ -109,67 +137,83 @@ def _has(flags: np.ndarray, wanted: int) -> np.ndarray:
     return flags & wanted != 0
 
 
-def _continued(flags: np.ndarray, lines: np.ndarray) -> np.ndarray:
+def _continued(flags: np.ndarray, lines: np.ndarray, size: int) -> np.ndarray:
     """Which lines carry on the sentence of the line before."""
     last, first, second = flags[lines - 1], flags[lines], flags[lines + 1]
-    is_item = _has(first, LETTER | ROMAN) & (_has(second, CLOSER | STOP) | _has(first, SHORT))
-    is_open = ~_has(last, STOP | MARK | ELLIPSIS | CLAUSE | SEMICOLON)
-    follows_prose = np.diff(lines, prepend=0) >= WRAPPED_LINE
-    awaits = _has(last, BINDING | TITLE) | (
-        _has(last, SHORT) & _has(first, NUMBER) & ~_has(second, CLOSER | STOP)
+    is_marker = _has(second, CLOSER | STOP)
+    is_item = _has(first, LETTER | ROMAN) & (is_marker | _has(first, SHORT))
+    is_open = ~_has(last, STOP | MARK | ELLIPSIS | CLAUSE | SEMICOLON) & ~is_item
+    awaits = _has(last, BINDING | TITLE) | (_has(last, SHORT) & _has(first, NUMBER) & ~is_marker)
+    is_long = np.diff(lines, prepend=0) >= WRAPPED_LINE
+    continues = is_open & (
+        _has(first, LOWER | PAUSE) & (is_long | awaits | _has(last, PAUSE)) | is_long & awaits
     )
-    return follows_prose & is_open & ~is_item & (_has(first, LOWER | PAUSE) | awaits)
+    # Lines with no punctuation at all, as in a transcript, are sentences as they stand.
+    breaks = np.append(lines[~continues], size)
+    stops = np.append(np.flatnonzero(_has(flags, STOP | MARK | ELLIPSIS | PAUSE)), size)
+    return continues & (stops[np.searchsorted(stops, lines - 1)] < breaks[np.searchsorted(breaks, lines)])
 
 
 def _after_punctuation(flags: np.ndarray, spaced: np.ndarray, opens_line: np.ndarray) -> np.ndarray:
     """The sentences that begin after a full stop or the like."""
     ends = np.flatnonzero(_has(flags, ENDING))
-    starts = ends + 1
+    starts = ends + 1  # where the next sentence would begin: past any closing marks
     for _ in range(MARKS_BETWEEN):
         closes = _has(flags[starts], CLOSER) | (_has(flags[starts], QUOTE) & ~spaced[starts])
         starts += closes & ~opens_line[starts]
-    heads = starts.copy()
+    heads = starts.copy()  # its first word
     for _ in range(MARKS_BETWEEN):
         heads += _has(flags[heads], OPENER)
     before, end, head = flags[ends - 1], flags[ends], flags[heads]
     capital = _has(head, CAPITAL)
     # In «Davvero?» chiese, or Davvero? - chiese, the sentence goes on.
     is_bare = (starts == ends + 1) & ~_has(flags[starts], DASH)
+    plain = spaced[starts] & (_has(head, NUMBER) | (_has(head, LOWER) & is_bare))
 
-    # The "1." that numbers an item belongs to the sentence that follows it.
-    in_line = _has(before, NUMBER) & _has(flags[ends - 2], STOP | CLAUSE) & spaced[ends - 1]
-    numbers_item = in_line | (_has(before, NUMBER | ROMAN | LETTER) & opens_line[ends - 1])
-    is_doubtful = _has(before, CLIPPED) | (_has(before, SMALL | ROMAN) & _has(head, LOWER))
-    plain = _has(head, NUMBER) | (_has(head, LOWER) & is_bare)
-    after_stop = ~numbers_item & (capital | (plain & ~is_doubtful & spaced[starts]))
-    is_name = _has(end, INITIAL) & _has(head, PARTICLE)
-    after_short = (
-        ~_has(end, TITLE) & ~opens_line[ends] & (_has(head, STARTER) & ~is_name | _has(end, FINAL) & capital)
+    may_be_short = _has(before, CLIPPED) | (before == 0) | (_has(before, SMALL | ROMAN) & _has(head, LOWER))
+    is_glued = ~spaced[starts] & ~_has(before, LOWER)
+    after_stop = ~_numbers_item(flags, spaced, opens_line, ends) & (
+        capital & ~is_glued | plain & ~may_be_short
     )
+    is_name = _has(end, INITIAL) & _has(head, PARTICLE)
+    after_short = _has(head, STARTER) & ~is_name | _has(end, FINAL) & capital
+    follows_word = ~_has(before, OPENER) & ~opens_line[ends]
     begins = (
         _has(end, STOP) & after_stop
         | _has(end, MARK) & (capital | plain)
-        | _has(end, ELLIPSIS) & capital
-        | _has(end, SHORT) & after_short
+        | _has(end, ELLIPSIS) & capital & follows_word
+        | _has(end, SHORT) & ~_has(end, TITLE) & after_short & follows_word
         | _has(end, CLAUSE) & spaced[starts] & _parts_clauses(flags, opens_line, ends, heads)
     )
     return starts[begins]
 
 
+def _numbers_item(
+    flags: np.ndarray, spaced: np.ndarray, opens_line: np.ndarray, ends: np.ndarray
+) -> np.ndarray:
+    """Whether each full stop is that of a "1." or "a.", which belongs to the sentence that it numbers."""
+    label, earlier = flags[ends - 1], flags[ends - 2]
+    in_line = np.where(spaced[ends - 1], _has(earlier, STOP | CLAUSE), _has(earlier, OPENER | CLOSER))
+    return _has(label, NUMBER) & in_line | _has(label, NUMBER | ROMAN | LETTER) & opens_line[ends - 1]
+
+
 def _parts_clauses(
     flags: np.ndarray, opens_line: np.ndarray, ends: np.ndarray, heads: np.ndarray
 ) -> np.ndarray:
-    """Whether each colon or semicolon stands between two clauses, not after a label or within a short list."""
+    """Whether each colon or semicolon stands between two clauses, not after a label or within a list."""
     if not _has(flags[ends], CLAUSE).any():
         return np.zeros(len(ends), bool)
-    limits = np.concatenate(
-        [[0], np.flatnonzero(np.roll(opens_line, -1) | _has(flags, STOP | CLAUSE)), [len(flags)]]
-    )
+    inner = np.flatnonzero(np.roll(opens_line, -1) | _has(flags, STOP | CLAUSE))
+    limits = np.concatenate([[0], inner, [len(flags)]])
     place = np.searchsorted(limits, ends).clip(1, len(limits) - 2)
     long_before = ends - limits[place - 1] >= CLAUSE_TOKENS
     long_after = limits[place + 1] - ends > CLAUSE_TOKENS
-    head, is_semicolon = flags[heads], _has(flags[ends], SEMICOLON)
-    is_item = _has(head, NUMBER) & _has(flags[heads + 1], STOP) & _has(flags[heads + 2], CAPITAL)
-    after_colon = long_before & (_has(head, CAPITAL) | _has(head, FUNCTION) & long_after)
-    after_colon |= _has(head, STARTER) & long_after
-    return is_item | np.where(is_semicolon, _has(head, STARTER) | long_before & long_after, after_colon)
+    head, second = flags[heads], flags[heads + 1]
+    is_item = _has(head, NUMBER) & _has(second, STOP) & _has(flags[heads + 2], CAPITAL)
+    after_semicolon = _has(head, STARTER) | long_before & long_after
+    # A title in quotation marks or a list of names is no clause, and nor is what ends in "che:".
+    is_prose = _has(head, FUNCTION) | _has(head, CAPITAL) & (heads == ends + 1) & _has(second, LOWER | PAUSE)
+    after_colon = (
+        (_has(head, STARTER) | long_before & is_prose) & long_after & ~_has(flags[ends - 1], FUNCTION)
+    )
+    return is_item | np.where(_has(flags[ends], SEMICOLON), after_semicolon, after_colon)

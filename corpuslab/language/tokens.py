@@ -3,16 +3,15 @@
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from corpuslab.errors import CorpusError
-from corpuslab.language.chunks import cut_chunks
+from corpuslab.language.chunks import Cuts, cut_chunks
 from corpuslab.language.resources import word_list
 from corpuslab.language.sentences import find_sentences
 from corpuslab.store.tokens import TokenArrays, arrow, encode, spans
 
 # Raise it when tokens or sentences change: stored indexes are then built again.
-VERSION = 1
+VERSION = 2
 # A token is a word if it has a letter or a digit, and is no stray HTML entity.
 WORD = r"^[^&]*[\p{L}\p{N}]"
 # The most words that a pair of single quotation marks is taken to enclose.
@@ -38,7 +37,11 @@ def sentences(text: str, language: str = "it") -> list[list[str]]:
 
 def fold_case(tokens: pl.Series) -> pl.Series:
     """Tokens as word lists show them: in lower case, with one kind of apostrophe and accents composed."""
-    return tokens.str.to_lowercase().str.normalize("NFC").str.replace_many(["’", "\u00ad"], ["'", ""])
+    lower = tokens.str.to_lowercase()
+    odd = lower.str.contains(r"[^\x00-\x7fа-яёà-ÿ]").arg_true()  # the rest need no more
+    return lower.scatter(
+        odd, lower.gather(odd).str.normalize("NFC").str.replace_many(["’", "\u00ad"], ["'", ""])
+    )
 
 
 def one_text(text: str) -> pl.Series:
@@ -49,33 +52,55 @@ def one_text(text: str) -> pl.Series:
 
 def tokenize_texts(texts: pl.Series, language: str) -> TokenArrays:
     """The tokens and sentences of many texts. A missing text has none."""
-    lines = pc.split_pattern(arrow(texts.cast(pl.String).fill_null("")), "\n")
-    split = pc.ascii_split_whitespace(lines.values)
-    chunks, chunk_ids = encode(split.values)
-    line_chunks = split.offsets.to_numpy()
+    chunks, chunk_ids, line_chunks, document_lines = _split(texts)
     if word_list(language, "words", "elided"):
         chunks, chunk_ids = _part_closing_quotes(chunks, chunk_ids, line_chunks, language)
-    pieces, firsts, counts = cut_chunks(chunks, language)
-    types, piece_ids = encode(pieces)
-    ids, chunk_starts = _expand(piece_ids, firsts, counts, chunk_ids)
+    cuts = cut_chunks(chunks, language)
+    types, (ids, chunk_starts) = cuts.types, _expand(cuts, chunk_ids)
 
     spaced = np.zeros(len(ids) + 1, bool)
     spaced[chunk_starts] = True
     line_starts = chunk_starts[line_chunks]
-    document_starts = line_starts[lines.offsets.to_numpy()]
+    document_starts = line_starts[document_lines]
     is_empty = np.diff(line_starts) == 0
     blocks = np.concatenate([document_starts, line_starts[:-1][is_empty]])
     sentence_starts = find_sentences(types, ids, spaced[:-1], line_starts[:-1][~is_empty], blocks, language)
     return TokenArrays(types, ids, document_starts, sentence_starts)
 
 
-def _expand(
-    piece_ids: np.ndarray, firsts: np.ndarray, counts: np.ndarray, chunk_ids: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _split(texts: pl.Series) -> tuple[pl.Series, np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct chunks, the running text as their numbers, each line's first chunk, each text's first line.
+
+    A chunk is taken with the space that ends it, so that all of them can stay where they lie in memory.
+    """
+    joined = arrow(texts.cast(pl.String).fill_null("") + "\n")
+    _, offsets, data = joined.buffers()
+    text_starts = np.frombuffer(offsets, np.int64, len(joined) + 1)
+    characters = np.frombuffer(data, np.uint8, text_starts[-1])
+    spaces = np.flatnonzero(characters <= ord(" "))
+    starts = np.concatenate([[0], spaces + 1])
+    chunks, ids = encode(pa.LargeStringArray.from_buffers(len(spaces), pa.py_buffer(starts), data))
+    line_chunks = np.concatenate([[0], np.flatnonzero(characters.take(spaces) == ord("\n")) + 1])
+    return (
+        chunks.str.strip_chars_end(" \n"),
+        ids,
+        line_chunks,
+        np.searchsorted(starts[line_chunks], text_starts),
+    )
+
+
+def _expand(cuts: Cuts, chunk_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The running text's tokens, and the offset at which each of its chunks begins."""
-    offsets = np.concatenate([[0], np.cumsum(counts)])
-    running = pa.LargeListArray.from_arrays(offsets, piece_ids[spans(firsts, counts)]).take(chunk_ids)
-    return running.values.to_numpy(), running.offsets.to_numpy()
+    counts = cuts.counts.take(chunk_ids)
+    starts = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=starts[1:])
+    # Every chunk writes its first token. One that has none is written over by the next.
+    ids = np.empty(starts[-1] + 1, np.uint32)
+    ids[starts[:-1]] = cuts.ids.take(cuts.firsts, mode="clip").take(chunk_ids) if len(cuts.ids) else 0
+    longer = np.flatnonzero(counts > 1)
+    further = counts[longer] - 1
+    ids[spans(starts[longer] + 1, further)] = cuts.ids[spans(cuts.firsts[chunk_ids[longer]] + 1, further)]
+    return ids[:-1], starts
 
 
 def _part_closing_quotes(

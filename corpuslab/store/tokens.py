@@ -35,6 +35,17 @@ def encode(strings: pa.Array | pl.Series) -> tuple[pl.Series, np.ndarray]:
     return pl.Series(encoded.dictionary, dtype=pl.String), encoded.indices.to_numpy().view(np.uint32)
 
 
+def numbered(distinct: pl.Series, known: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pl.Series]:
+    """Each string's place among the known ones followed by the new ones; and the new ones."""
+    # The known strings are looked up among the others, whose hash table is the smaller.
+    found = pc.index_in(known, value_set=arrow(distinct)).fill_null(-1).to_numpy()
+    numbers = np.full(len(distinct), -1, np.int64)
+    numbers[found[found >= 0]] = np.flatnonzero(found >= 0)
+    new = np.flatnonzero(numbers < 0)
+    numbers[new] = len(known) + np.arange(len(new))
+    return numbers.astype(np.uint32), distinct.gather(new)
+
+
 def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Every offset of the stretches that begin at `starts`, one stretch after another."""
     ends = np.cumsum(sizes, dtype=np.int64)
@@ -127,16 +138,9 @@ class Vocabulary(GrowingTable):
     def number(self, groups: Sequence[pl.Series]) -> tuple[list[np.ndarray], pl.Series]:
         """The numbers of each group's strings, and the strings that must be appended to make them true."""
         distinct, places = encode(pl.concat([group.alias("") for group in groups]))
-        numbers = np.full(len(distinct), -1, np.int64)
-        if self._parts:
-            # The old strings are looked up among the new, whose hash table is the smaller.
-            known = pa.chunked_array([chunk for part in self._parts for chunk in part["string"].chunks])
-            found = pc.index_in(known, value_set=arrow(distinct)).fill_null(-1).to_numpy()
-            numbers[found[found >= 0]] = np.flatnonzero(found >= 0)
-        new = np.flatnonzero(numbers < 0)
-        numbers[new] = len(self) + np.arange(len(new))
-        limits = np.cumsum([len(group) for group in groups])[:-1]
-        return np.split(numbers.astype(np.uint32)[places], limits), distinct.gather(new)
+        known = [chunk for part in self._parts for chunk in part["string"].chunks]
+        numbers, new = numbered(distinct, pa.chunked_array(known, pa.large_string()))
+        return np.split(numbers[places], np.cumsum([len(group) for group in groups])[:-1]), new
 
     def add(self, strings: pl.Series) -> np.ndarray:
         """The numbers of these strings, which are stored if they are new."""

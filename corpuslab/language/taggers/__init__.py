@@ -47,7 +47,8 @@ def model_folder(language: str) -> Path:
         and (folder := Path(installed.origin).with_name(f"{name}-{release}")).is_dir()
     ):
         return folder
-    package = fetch_package(f"spacy-model-{name}", release.removesuffix(".0"))
+    licence = tagger_settings(language)["licence"]
+    package = fetch_package(f"spacy-model-{name}", release.removesuffix(".0"), licence=licence)
     return package / "site-packages" / name / f"{name}-{release}"
 
 
