@@ -36,7 +36,7 @@ def generated_page(chance, links):
 
 
 def linked(template, number, size, chance):
-    """A page whose first links make a tree of the site. Of the rest, most are the menu and the others random."""
+    """A page whose first links make a tree of the site. The rest are the menu, or lead anywhere."""
     tree = [f"/page/{child}" for child in (2 * number + 1, 2 * number + 2) if child < size]
 
     def href(_):
@@ -105,10 +105,9 @@ def faults(_):
         run_killed(web, f"import corpuslab as cl; {crawl}", [300, 600, 900])
         stored = [row[0] for row in cl.Corpus(place).folder.rows("SELECT url FROM responses")]
     assert sorted(stored) == sorted(urls)
-    print(
-        f"{failing} of {len(pages)} first attempts failed, three kills: {len(stored)} of {len(urls)} pages stored once, "
-        f"{sum('private' in url for url in web.asked())} disallowed requests, least gap {min(web.gaps()):.3f} s of 0.2"
-    )
+    print(f"{failing} of {len(pages)} first attempts failed; three kills; {len(stored)} pages stored once")
+    disallowed = sum("private" in url for url in web.asked())
+    print(f"{disallowed} disallowed requests; least gap {min(web.gaps()):.3f} s, with a delay of 0.2 s")
 
 
 def frontier(_):
@@ -123,9 +122,10 @@ def frontier(_):
 
     with Web() as web, tempfile.TemporaryDirectory() as place:
         web.otherwise = lambda request: "" if request.route == "/robots.txt" else links(request)
-        for budget in (1000, 1010):
+        for budget in (1001, 1010):
             script = f"""import corpuslab as cl
-pages = cl.crawl(cl.Corpus({place!r}), "http://seed.test/", "popularity", {budget}, 0, scope="web", proxy={web.address!r})
+corpus = cl.Corpus({place!r})
+pages = cl.crawl(corpus, "http://seed.test/", "popularity", {budget}, 0, scope="web", proxy={web.address!r})
 print(f"{{len(pages)}} pages fetched, {{pages.attrs['waiting']:,}} URLs waiting:", end=" ")"""
             process, peak, seconds = psutil.Popen([sys.executable, "-c", script]), 0, 0
             while process.poll() is None:

@@ -2,9 +2,9 @@
 
     python benchmarks/crawl_topic.py FOLDER [FOLDER ...]
 
-A folder is a saved site with an index.html, such as the manuals that Debian ships. A section is a group of pages
-whose paths begin alike, so the site's authors decide what is relevant. The crawler is served the pages under
-meaningless addresses, and its topic is three pages drawn from the section.
+A folder is a saved site with an index.html, such as the manuals that Debian ships. A section is a group of
+pages whose paths begin alike, so the site's authors decide what is relevant. The crawler is served the pages
+under meaningless addresses, and its topic is three pages drawn from the section.
 """
 
 import hashlib
@@ -43,7 +43,7 @@ def disguised(folder):
 
 
 def sections(names):
-    """The largest groups by the start of the path that have 15 pages or more, and an eighth of the site at most."""
+    """The largest groups by the start of the path, of 15 pages or more and an eighth of the site at most."""
     groups = defaultdict(list)
     for name in names:
         for cut in re.finditer(r"[-/.]", name):

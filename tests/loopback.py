@@ -6,6 +6,7 @@ and repeats its last.
 
 import gzip
 import random
+import select
 import socket
 import struct
 import subprocess
@@ -110,6 +111,15 @@ class Handler(BaseHTTPRequestHandler):
 
     do_POST = do_GET
 
+    def do_CONNECT(self):
+        """Tunnels to the port asked for, always on loopback."""
+        with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as far:
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            other = {far: self.connection, self.connection: far}
+            while data := (source := select.select(other, [], [])[0][0]).recv(65536):
+                other[source].sendall(data)
+        self.close_connection = True
+
     def handle(self):
         with suppress(OSError, ValueError):
             super().handle()
@@ -153,7 +163,7 @@ class Web(ThreadingHTTPServer):
 
 
 def flaky_site(hosts=20, pages=10, failing=0.3):
-    """Linked hosts on which a share of first attempts fails: the pages to serve, and the URLs that can be had."""
+    """Linked hosts on which some first attempts fail: the pages to serve, and the URLs to be had."""
     chance = random.Random(1)
     faults = [reset, stall, cut_body, reply(status=429, retry_after=0), reply(status=503)]
     served, reachable = {}, []
@@ -174,7 +184,7 @@ def flaky_site(hosts=20, pages=10, failing=0.3):
 
 
 def run_killed(web, script, kills_at):
-    """Runs a script until the server's log is each of these lengths, killing it there, and then to its end."""
+    """Runs a script, killing it when the server's log has each of these lengths, and then to its end."""
     for length in [*kills_at, None]:
         with subprocess.Popen([sys.executable, "-c", script]) as process:
             while process.poll() is None and (length is None or len(web.log) < length):

@@ -54,9 +54,11 @@ def reasons(corpus):
 
 def test_links_as_a_browser_reads_them():
     html = """<base href="/dir/"><base href="/ignored/"><meta http-equiv="Refresh" content="0; URL='next'">
-    <link rel=alternate type="application/rss+xml" href="feed"><a href=" a b.pdf\n">x</a><a href="?p=2&amp;q=3#x">
+    <link rel=alternate type="application/rss+xml" href="feed">
+    <a href=" a b.pdf\n">x</a><a href="?p=2&amp;q=3#x">
     <a href="..\\up"></a><a href="//B.test"></a><a href="mailto:a@a.test"></a><a href="javascript:go()"></a>
-    <a href="http://[bad"></a><a href></a><a rel="ugc NoFollow" href="spam"></a><iframe src="frame"></iframe>"""
+    <a href="http://[bad"></a><a href></a>
+    <a rel="ugc NoFollow" href="spam"></a><iframe src="frame"></iframe>"""
     found = read_page(f"{A}/page", {"content-type": "text/html"}, html.encode())
     expected = ["/dir/next", "/dir/a%20b.pdf", "/dir/?p=2&q=3", "/up", f"{B}/", "/dir/", "/dir/frame"]
     assert [url.removeprefix(A) for url in found.links] == expected
@@ -203,7 +205,8 @@ def test_sitemaps_and_feeds(web, crawl, corpus):
     web.pages |= {
         f"{A}/": '<html><link type="application/atom+xml" href="/feed"><a href="/linked">x</a>',
         f"{A}/robots.txt": f"Sitemap: {A}/index.xml",
-        f"{A}/index.xml": f"<sitemapindex><sitemap><loc>{A}/1.gz</loc></sitemap><sitemap><loc>{A}/index.xml</loc></sitemap></sitemapindex>",
+        f"{A}/index.xml": f"<sitemapindex><sitemap><loc>{A}/1.gz</loc></sitemap>"
+        f"<sitemap><loc>{A}/index.xml</loc></sitemap></sitemapindex>",
         f"{A}/1.gz": gzip.compress(
             f"<urlset><url><loc>{A}/orphan</loc></url><url><loc>{B}/</loc></url></urlset>".encode()
         ),
@@ -321,7 +324,8 @@ def subject_site(web):
 @pytest.mark.parametrize("kind", ["words", "text", "file", "url"])
 def test_a_topic_is_found_first_however_it_is_given(web, crawl, tmp_path, kind):
     relevant = subject_site(web)
-    text = "Oggi la pioggia ha ingrossato il fiume della città, e il torrente ha rotto l'argine: si teme l'alluvione."
+    text = "Oggi la pioggia ha ingrossato il fiume della città, e il torrente ha rotto l'argine: "
+    text += "si teme l'alluvione."
     (tmp_path / "sample.txt").write_text(text, encoding="utf-8")
     web.pages[f"{B}/sample"] = page(text)
     topic = {
@@ -402,9 +406,10 @@ def test_refresh(web, crawl, corpus):
         return dict(zip(table["url"].str.removeprefix(A), table["result"], strict=True))
 
     date = "Tue, 05 Jan 2027 10:00:00 GMT"
-    serve(web, {"/": "/gone /dated /news", "/first": "", "/second": ""})
+    serve(web, {"/": "/gone /moved /dated /news", "/first": "", "/second": ""})
     web.pages |= {
         f"{A}/news": news,
+        f"{A}/moved": [page("Here too."), redirect("/")],
         f"{A}/gone": [page("Here today."), reply(status=410)],
         f"{A}/dated": lambda request: (
             reply(page("Old."), 200, last_modified=date)
@@ -421,6 +426,7 @@ def test_refresh(web, crawl, corpus):
     assert results() == {
         "/": "unchanged",
         "/gone": "gone",
+        "/moved": "gone",
         "/dated": "unchanged",
         "/news": "changed",
         "/first": "same text",

@@ -119,7 +119,8 @@ def test_the_limit_on_size(web, answer):
         ("User-agent: *\nDisallow: /\nAllow: /tie\nDisallow: /tie", "/tie", "/other"),
         ("\ufeffUser-agent: *\rDisallow: /*?id=", "/x?other=1", "/x?id=1"),
         (
-            "User-agent: *\nDisallow: /\n\nUser-agent: CorpusLab/0.1\nDisallow: /a\n\nUser-agent: corpuslab\nDisallow: /b",
+            "User-agent: *\nDisallow: /\n\nUser-agent: CorpusLab/0.1\nDisallow: /a\n\n"
+            "User-agent: corpuslab\nDisallow: /b",
             "/c",
             "/b",
         ),
@@ -339,6 +340,10 @@ def test_https_checks_the_certificate(tmp_path, names, monkeypatch):
         assert fetch(web, f"{inside}/", **options).reason == "bad certificate"
         monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(file))
         outcomes = fetch(web, *web.pages, f"{other}/", **options)
+        names.clear()
+        with Web() as proxy:
+            assert fetch(proxy, f"{inside}/").ok
+        assert not names
     reasons = {url: outcome.reason for url, outcome in outcomes.items()}
     assert reasons == {f"{inside}/": None, f"{inside}/drip": "too slow", f"{other}/": "bad certificate"}
 

@@ -64,7 +64,7 @@ class Resolver:
 
 
 class Trust:
-    """The kinds of network that a run may go to: the public one, and those that the user's own addresses are on."""
+    """The kinds of network that a run may go to: the public one, and those of the user's own addresses."""
 
     def __init__(self, folder: Folder | None, allow_private: bool) -> None:
         self.folder = folder

@@ -55,7 +55,8 @@ def compare_policies(
     table["relevant"] = table["url"].isin(good)
     table["found"] = table.groupby("policy")["relevant"].cumsum()
     table = table[["policy", "fetched", "url", "relevant", "found"]]
-    table.attrs = {"generated": any(pages.attrs["generated"] for pages in crawls.values())}
+    first = stored_response(corpus.folder, had[0]) if had else None
+    table.attrs = {"generated": bool(first and first.headers.get("x-practice-text") == "generated")}
     return table
 
 

@@ -47,11 +47,11 @@ def crawl(
     proxy: str | None = None,
     **fetching: Any,
 ) -> pd.DataFrame:
-    """Follows links, and returns a row for each page fetched, in order: `url, depth, status, reason, relevance, parent`.
+    """Follows links. Returns the pages in fetching order: `url, depth, status, reason, relevance, parent`.
 
     `policy` is `bfs`, `dfs`, `random`, `popularity`, `topic`, or a mix such as `{"topic": 3, "bfs": 1}`.
-    `topic` is some words, sample texts, files, URLs or a corpus. `scope` is the seeds' `hosts`, their `domains`,
-    their `folders`, or the `web`; `include` and `exclude` are regular expressions looked for in URLs.
+    `topic` is some words, sample texts, files, URLs or a corpus. `scope` is the seeds' `hosts`, `domains`
+    or `folders`, or the `web`; `include` and `exclude` are regular expressions looked for in URLs.
     Sitemaps and feeds are read `"first"`, `"last"` (when a site's links run out) or never (`False`).
 
     The same call again goes on where the last one stopped, and `max_pages` counts the pages of all its runs.
@@ -113,7 +113,8 @@ def _reopen(folder: Folder, frontier: Frontier, crawl: int) -> None:
     put_back = f"UPDATE {links} SET status = 'waiting', reason = NULL WHERE"
     folder.rows(
         f"""{put_back} number IN (
-            SELECT link FROM {visits} AS visits JOIN {links} AS links ON links.number = link JOIN ledger ON input = url
+            SELECT link FROM {visits} AS visits JOIN {links} AS links ON links.number = link
+            JOIN ledger ON input = url
             WHERE visits.retry OR ledger.response > visits.response)"""
     )
     folder.rows(f"DELETE FROM {visits} WHERE retry")
@@ -127,7 +128,8 @@ def _reopen(folder: Folder, frontier: Frontier, crawl: int) -> None:
 def _pages(corpus: StoredCorpus, frontier: Frontier, **notes: Any) -> pd.DataFrame:
     rows = corpus.folder.rows(
         f"""SELECT url, depth, visits.status, visits.reason, relevance, parent
-        FROM {frontier.visits} AS visits JOIN {frontier.links} AS links ON links.number = link ORDER BY visits.number"""
+        FROM {frontier.visits} AS visits JOIN {frontier.links} AS links ON links.number = link
+        ORDER BY visits.number"""
     )
     waiting = corpus.folder.value(
         f"SELECT count(*) FROM {frontier.links} WHERE status = 'waiting' AND NOT listing"
@@ -136,9 +138,10 @@ def _pages(corpus: StoredCorpus, frontier: Frontier, **notes: Any) -> pd.DataFra
 
 
 def frontier(corpus: StoredCorpus, crawl: int | None = None, *, limit: int | None = None) -> pd.DataFrame:
-    """Every link that the latest crawl met: `url, status, reason, depth, parent`. It tells why a page was not fetched.
+    """Every link that the latest crawl met: `url, status, reason, depth, parent`.
 
-    `status` is `visited`, `waiting` or `skipped`. An earlier crawl is named by the `attrs["crawl"]` of its table.
+    `status` is `visited`, `waiting` or `skipped`, and `reason` tells why a page was not fetched.
+    An earlier crawl is named by the `attrs["crawl"]` of its table.
     """
     folder = corpus.folder
     crawled = folder.value("SELECT 1 FROM sqlite_master WHERE name = 'crawls'")

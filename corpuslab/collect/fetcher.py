@@ -197,7 +197,7 @@ class Fetcher:
         """The request to make now, unless the job must wait for robots.txt or end here."""
         now, origin = time.monotonic(), origin_of(job.hop.url)
         site = self.sites[origin]
-        if host.ready - now > self.max_wait:
+        if host.ready > now:  # only a host that is not waited for comes up early
             self._end(
                 job, problem=Refused("host asks for a long wait", f"{host.ready - now:.0f} s"), tried=False
             )

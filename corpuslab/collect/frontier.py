@@ -90,7 +90,7 @@ def crawl_number(folder: Folder, settings: dict[str, Any]) -> int:
 
 
 class Frontier:
-    """Hands out the best link of each site that is free. Memory holds one entry a site, and a bounded cache."""
+    """Hands out the best link of each free site. Memory holds one entry a site, and a bounded cache."""
 
     def __init__(
         self,

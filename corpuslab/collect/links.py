@@ -8,10 +8,11 @@ from typing import Any
 
 from corpuslab.errors import Refused
 from corpuslab.formats.html.tree import parse_html
-from corpuslab.store.ids import clean_url, origin_of
+from corpuslab.store.ids import MAX_URL_LENGTH, clean_url, origin_of
 
-LINKING = """a[href], area[href], frame[src], iframe[src], embed[src], object[data], base[href], link[type*=rss],
-    link[type*=atom], meta[http-equiv=refresh i], meta[name=robots i], meta[name=corpuslab i]"""
+LINKING = """a[href], area[href], frame[src], iframe[src], embed[src], object[data], base[href],
+    link[type*=rss], link[type*=atom],
+    meta[http-equiv=refresh i], meta[name=robots i], meta[name=corpuslab i]"""
 SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
 MARKUP = re.compile(rb"<(?:!doctype\s+html|html|head|body|a\s|p>|div)", re.IGNORECASE)
 REFRESH = re.compile(r"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
@@ -52,7 +53,7 @@ class Page:
         return " ".join(words).strip()
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=20_000)
 def _clean(url: str) -> str | None:
     try:
         return clean_url(url)
@@ -72,7 +73,7 @@ class Base:
 
     def join(self, href: str) -> str | None:
         """The clean URL that a browser would go to; None for `mailto:` and the like."""
-        href = href.partition("#")[0].strip()
+        href = href[: MAX_URL_LENGTH + 1].partition("#")[0].strip()
         if "\\" in href:
             path, mark, query = href.partition("?")
             href = path.replace("\\", "/") + mark + query

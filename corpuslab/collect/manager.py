@@ -30,7 +30,7 @@ class Budget:
 
 
 class Manager:
-    """Runs one crawl. A page, its ledger row and its links are stored together, so a kill loses none of them."""
+    """Runs one crawl. A page, its ledger row and its links are stored at one stroke."""
 
     def __init__(
         self, explorer: Explorer, fetcher: Fetcher, raw: RawWriter, budget: Budget, choosy: bool

@@ -16,6 +16,7 @@ from corpuslab.collect.urls import Urls, as_written, sorted_out
 from corpuslab.errors import Refused, require_number
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.folder import Folder
+from corpuslab.store.ids import origin_of
 from corpuslab.store.parallel import progress
 from corpuslab.store.raw import RawWriter, Response, stored_response
 
@@ -29,9 +30,10 @@ TABLE = """CREATE TABLE IF NOT EXISTS revisits (
 DUE = """
 SELECT input, digest, pace, changes, conditions FROM (
     SELECT input, responses.digest, coalesce(pace, 1) AS pace, coalesce(changes, 0) AS changes, conditions,
-           ledger.number, max(?1 - coalesce(checked, strftime('%s', fetched)), 1) / coalesce(pace, 1) AS urgency
+           ledger.number,
+           max(?1 - coalesce(checked, strftime('%s', fetched)), 1) / coalesce(pace, 1) AS urgency
     FROM ledger JOIN responses ON responses.number = response LEFT JOIN revisits ON revisits.url = input
-    WHERE stage IN ('download', 'convert')
+    WHERE (stage = 'convert' OR stage = 'download' AND status = 'done')
         AND (?2 IS NULL OR input IN (SELECT value FROM json_each(?2)))
         AND (?3 IS NULL OR document IN (SELECT value FROM json_each(?3)))
 ) WHERE urgency >= ?4 ORDER BY urgency DESC, number LIMIT ?5"""
@@ -57,10 +59,11 @@ def refresh(
 ) -> pd.DataFrame:
     """Asks whether stored pages have changed, and returns `url, result, reason, changes`, most overdue first.
 
-    A page is due `days` after it was last seen; each change halves its own interval and each check without one
-    doubles it. With `days=0` all are due. A view or `urls` narrows the choice. `result` is `changed`,
-    `same text` (only the markup differs), `unchanged`, `gone` or `failed`. A changed page is stored beside its
-    old response, and the next `convert` replaces its document. A page that is gone keeps its document.
+    A page is due `days` after it was last seen; each change halves its own interval, and each check
+    without one doubles it. With `days=0` all are due. A view or `urls` narrows the choice.
+    `result` is `changed`, `same text` (only the markup differs), `unchanged`, `gone` or `failed`.
+    A changed page is stored beside its old response, and the next `convert` replaces its document.
+    A page that is gone keeps its document.
     """
     require_number("days", days, whole=False)
     require_number("max_pages", 0 if max_pages is None else max_pages)
@@ -117,7 +120,7 @@ def _take_in(page: Due, outcome: Outcome, raw: RawWriter) -> tuple[Any, ...]:
         pace = max(page.pace / 2, SHORTEST) if result == "changed" else min(page.pace * 2, LONGEST)
         conditions = (
             json.dumps(_conditions_from(outcome.reply.headers))
-            if outcome.ok and outcome.reply
+            if outcome.ok and outcome.reply and result != "gone"
             else page.conditions
         )
         with raw.folder.transaction():
@@ -140,9 +143,15 @@ def _result(page: Due, outcome: Outcome, folder: Folder) -> str:
     if outcome.packed is None or outcome.packed.digest == page.digest:
         return "unchanged"
     before = stored_response(folder, page.url)
+    if before and _is_home(outcome.reply.url) and not _is_home(before.url):  # many sites' way of saying 404
+        return "gone"
     return (
         "same text" if before and (words := _words(before)) and words == _words(outcome.reply) else "changed"
     )
+
+
+def _is_home(url: str) -> bool:
+    return url == origin_of(url) + "/"
 
 
 def _words(response: Response | Reply) -> list[str]:

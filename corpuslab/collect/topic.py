@@ -1,12 +1,12 @@
 """How well a page, and each link on it, fits a topic.
 
-A topic is a vector of word weights from its samples. A word weighs less the more of the site's other pages have it,
-which silences menus and common words in any language. That is learned from the first pages of the crawl itself.
+A topic is a vector of word weights from its samples. A word weighs less the more of the site's other pages
+have it, which silences menus and common words in any language. That is learned from the crawl's first pages.
 """
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
@@ -19,7 +19,9 @@ PAGE_CHARACTERS = 30_000
 KEYWORDS = 12  # a sample of up to so many words is a list of keywords
 META_WEIGHT = 3
 LEARNING_PAGES = 256
-ANCHOR_SHARE, PAGE_SHARE, INHERITED_SHARE = 0.5, 0.35, 0.15
+ANCHOR_SHARE, PAGE_SHARE, INHERITED_SHARE, LEADS_SHARE = 0.4, 0.28, 0.1, 0.3
+
+GOOD_PAGE = 0.3  # until a page this relevant is met, the best so far is no yardstick
 
 Vector = dict[str, float]
 
@@ -53,11 +55,28 @@ def _unit(vector: Vector) -> Vector:
     return {stem: weight / length for stem, weight in vector.items()} if length else {}
 
 
+def _leads(pages: Sequence[Wording], relevances: Vector) -> Vector:
+    """For each word of a link that was followed: how much better than the average page it led to."""
+    words: defaultdict[str, set[str]] = defaultdict(set)
+    for page in pages:
+        for url in relevances.keys() & page.anchors.keys():
+            words[url].update(page.anchors[url])
+    average = sum(relevances.values()) / (len(relevances) or 1)
+    gains: defaultdict[str, list[float]] = defaultdict(list)
+    for url, anchor in words.items():
+        for stem in anchor:
+            gains[stem].append(relevances[url] - average)
+    return {stem: math.fsum(gain) / (len(gain) + 1) for stem, gain in gains.items()}
+
+
 class Topic:
     def __init__(self, samples: Sequence[str]) -> None:
         self.samples = [Counter(stems(sample)) for sample in samples]
         self.keywords = {stem for sample in self.samples if sample.total() <= KEYWORDS for stem in sample}
+        self.shared = Counter(stem for sample in self.samples for stem in sample)  # how many samples have it
+        self.leads: Vector = {}
         self.pages: list[Wording] = []
+        self.best = GOOD_PAGE
         self._weigh([])
 
     def _weigh(self, background: Sequence[Counter[str]]) -> None:
@@ -69,7 +88,7 @@ class Topic:
         total: Counter[str] = Counter()
         for sample in self.samples:
             total.update(self._vector(sample))  # type: ignore[arg-type]
-        self.vector = _unit(dict(total))
+        self.vector = _unit({stem: weight * self.shared[stem] for stem, weight in total.items()})
         self.top = math.hypot(*sorted(self.vector.values())[-3:]) or 1.0  # what a perfect anchor would score
 
     def _vector(self, counts: Counter[str]) -> Vector:
@@ -83,12 +102,12 @@ class Topic:
         self._weigh([page.counts for page in pages])
         ranked = sorted(pages, key=self.relevance)
         self._weigh([page.counts for page in ranked[: (len(ranked) + 1) // 2]])
-        self.best = max(map(self.relevance, pages), default=0) or 1.0
-
-    best = 1.0
+        relevances = {page.url: self.relevance(page) for page in pages}
+        self.best = max([*relevances.values(), GOOD_PAGE])
+        self.leads = _leads(pages, {url: relevance / self.best for url, relevance in relevances.items()})
 
     def learn(self, page: Wording) -> bool:
-        """Takes in one of the crawl's first pages. True if the weights changed, as they do at each doubling."""
+        """Takes in one of the first pages. True if the weights changed, as they do at each doubling."""
         if len(self.pages) >= LEARNING_PAGES:
             return False
         self.pages.append(page)
@@ -108,13 +127,15 @@ class Topic:
         if not words:
             return 0.0
         return min(
-            sum(self.vector.get(stem, 0) for stem in words) / math.sqrt(max(len(words), 3)) / self.top, 1.0
+            math.fsum(self.vector.get(stem, 0) for stem in words) / math.sqrt(max(len(words), 3)) / self.top,
+            1.0,
         )
 
     def promise(self, anchor: frozenset[str], relevance: float = 0.0, inherited: float = 0.0) -> float:
         """From 0 to 1. What a page inherits lets the crawl pass through a few dull pages to good ones."""
-        page = min(relevance / self.best, 1.0)
-        return ANCHOR_SHARE * self._match(anchor) + PAGE_SHARE * page + INHERITED_SHARE * inherited
+        lead = math.fsum(self.leads.get(stem, 0) for stem in anchor) / math.sqrt(len(anchor) or 1)
+        context = PAGE_SHARE * min(relevance / self.best, 1.0) + INHERITED_SHARE * inherited
+        return min(max(ANCHOR_SHARE * self._match(anchor) + LEADS_SHARE * lead + context, 0.0), 1.0)
 
     def second_thoughts(self) -> tuple[dict[str, float], dict[str, float]]:
         """By the present weights: the relevance of each page learned from, and the promise of its links."""

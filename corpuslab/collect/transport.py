@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from http.cookiejar import CookieJar
+from pathlib import Path
 from typing import Any
 
 import requests
@@ -122,6 +123,14 @@ class _Adapter(HTTPAdapter):
         return manager
 
 
+@lru_cache
+def _tls_context(bundle: str) -> ssl.SSLContext:
+    """Made once: reading the authorities' certificates costs more than a page does."""
+    context = urllib3.util.create_urllib3_context()
+    context.load_verify_locations(**{"capath" if Path(bundle).is_dir() else "cafile": bundle})
+    return context
+
+
 def _request(url: str) -> requests.PreparedRequest:
     request = requests.PreparedRequest()
     request.url, request.headers = url, CaseInsensitiveDict()
@@ -138,7 +147,11 @@ class Transport:
         self.timeout = urllib3.Timeout(connect=min(timeout, CONNECT_SECONDS), read=timeout)
         self.max_bytes = max_bytes
         self.headers = {"User-Agent": user_agent, "Accept": "*/*", "Accept-Encoding": "gzip"}
-        self.verify = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE") or True
+        self.verify = (
+            os.environ.get("REQUESTS_CA_BUNDLE")
+            or os.environ.get("CURL_CA_BUNDLE")
+            or requests.utils.DEFAULT_CA_BUNDLE_PATH
+        )
         self.resolver = Resolver()
         self.adapter = _Adapter(pool_connections=OPEN_HOSTS, pool_maxsize=size)
         self._proxies: dict[str, dict[str, str]] = {}
@@ -182,8 +195,11 @@ class Transport:
     def _new_route(self, origin: str) -> tuple[Any, bool]:
         """A site's connections, and whether they lead to a proxy that wants whole URLs."""
         request, proxies = _request(origin + "/"), self.proxies(origin)
-        pool = self.adapter.get_connection_with_tls_context(request, self.verify, proxies)
+        pool: Any = self.adapter.get_connection_with_tls_context(request, self.verify, proxies)
         self.adapter.cert_verify(pool, origin, self.verify, None)
+        if origin.startswith("https") and not proxies:
+            pool.conn_kw["ssl_context"] = _tls_context(self.verify)
+            pool.ca_certs = pool.ca_cert_dir = None
         return pool, self.adapter.request_url(request, proxies) != "/"
 
     def _ask(self, exchange: Exchange) -> Reply:

@@ -1,6 +1,6 @@
 """Getting out of endless sites: calendars, session ids, and paths that grow for ever.
 
-The rules go by what pages turn out to say. An archive of dates is no trap as long as its pages bring something new.
+The rules go by what pages turn out to say: an archive is no trap while its pages bring something new.
 """
 
 import re
@@ -40,7 +40,7 @@ CALENDAR = "trap: empty calendar"
 DIGITS = b"0123456789"
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=20_000)
 def without_session(url: str) -> str:
     """A URL without the session ids that are known by name."""
     if "=" not in url and "(" not in url:
@@ -72,7 +72,7 @@ def _shape(url: str) -> bytes:
     return url.encode().translate(None, DIGITS + b"-")
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=20_000)
 def _is_month(word: str) -> bool:
     return month_number(word.strip(",")) is not None
 
@@ -155,8 +155,7 @@ class Traps:
 
 
 def _is_date_page(url: str) -> bool:
-    """A date with nothing after it but perhaps more numbers, unlike `/2020/05/12/headline` or `/2020/05/17.pdf`."""
-    found = DATED.search(url)
-    return bool(found) and (
-        "?" in url or not re.search(r"[a-z]{3}|\d{3}", url[found.end() :].removesuffix(".html"))
-    )  # type: ignore[union-attr]
+    """A date and little else, unlike `/2020/05/12/headline` or `/2020/05/17.pdf`."""
+    if not (found := DATED.search(url)):
+        return False
+    return "?" in url or not re.search(r"[a-z]{3}|\d{3}", url[found.end() :].removesuffix(".html"))

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -20,7 +20,7 @@ COLUMN_NAMES = ("url", "urls", "link", "links", "href", "uri", "ссылка", "
 ADDRESS = re.compile(r"""[\s<"]*(?:https?://|www\.)""", re.IGNORECASE)
 LOGIN = re.compile(r"(?<=://)[^/@\s]{1,200}@")
 
-Urls = str | os.PathLike[str] | Iterable[str] | pd.DataFrame
+Urls: TypeAlias = str | os.PathLike[str] | Iterable[str] | pd.DataFrame
 
 
 def as_written(urls: Urls | StoredCorpus) -> list[str]:
@@ -73,8 +73,10 @@ def enlist_refused(folder: Folder, refused: dict[str, Refused]) -> None:
     """Gives what is no web address its ledger row, unless a file of that name has it."""
     with folder.transaction() as database:
         database.executemany(
-            """INSERT INTO ledger (input, stage, status, reason, detail) VALUES (?1, 'download', 'dropped', ?2, ?3)
-            ON CONFLICT (input) DO UPDATE SET status = 'dropped', reason = ?2, detail = ?3 WHERE stage = 'download'""",
+            """INSERT INTO ledger (input, stage, status, reason, detail)
+            VALUES (?1, 'download', 'dropped', ?2, ?3)
+            ON CONFLICT (input) DO UPDATE SET status = 'dropped', reason = ?2, detail = ?3
+            WHERE stage = 'download'""",
             [(name, problem.reason, problem.detail) for name, problem in refused.items()],
         )
 

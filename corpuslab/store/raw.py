@@ -11,6 +11,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self
 
 from isal import isal_zlib
+from isal.igzip_lib import IsalError
 
 from corpuslab.errors import Refused
 from corpuslab.store.ids import DIGEST_LENGTH
@@ -76,7 +77,8 @@ class RawWriter:
     def __init__(self, folder: "Folder") -> None:
         self.folder = folder
         last = folder.rows("SELECT file, offset + length FROM responses ORDER BY number DESC LIMIT 1")
-        self.name, self.end = last[0] if last else ("00001.warc.gz", 0)
+        self.name: str = last[0][0] if last else "00001.warc.gz"
+        self.end: int = last[0][1] if last else 0
         self.file: BinaryIO | None = None
 
     def __enter__(self) -> Self:
@@ -127,7 +129,7 @@ def read_response(location: Location) -> Response:
         with location.path.open("rb") as file:
             file.seek(location.offset)
             data = isal_zlib.decompress(file.read(location.length), wbits=31)
-    except (OSError, isal_zlib.error) as error:
+    except (OSError, IsalError) as error:
         raise Refused("damaged WARC record", f"{location.path.name}: {error}") from error
     record = ArcWarcRecordLoader(verify_http=False).parse_record_stream(io.BytesIO(data), known_format="warc")
     headers = {name.lower(): value for name, value in record.http_headers.headers}
