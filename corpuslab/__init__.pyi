@@ -9,6 +9,7 @@ from .analyse.counts import counts_over_time as counts_over_time
 from .analyse.counts import source_counts as source_counts
 from .analyse.duplicates import duplicates as duplicates
 from .analyse.duplicates import inflated_words as inflated_words
+from .analyse.fit import fit_by as fit_by
 from .analyse.frequencies import frequencies as frequencies
 from .analyse.funnel import funnel as funnel
 from .analyse.laws import heaps as heaps
