@@ -34,6 +34,7 @@ from .analyse.titles import similarity_distribution as similarity_distribution
 from .analyse.titles import title_examples as title_examples
 from .analyse.titles import title_runs as title_runs
 from .analyse.titles import title_similarity as title_similarity
+from .analyse.units import TooLittleText as TooLittleText
 from .collect.comparison import compare_policies as compare_policies
 from .collect.crawl import crawl as crawl
 from .collect.crawl import frontier as frontier
