@@ -23,6 +23,7 @@ from .analyse.phrases import phrase_table as phrase_table
 from .analyse.profile import beside_pawac as beside_pawac
 from .analyse.profile import profile as profile
 from .analyse.profile import tag_counts as tag_counts
+from .analyse.profile import vocabulary_steps as vocabulary_steps
 from .analyse.quoted import quoted_ngrams as quoted_ngrams
 from .analyse.quoted import quoted_summary as quoted_summary
 from .analyse.quoted import rare_phrases as rare_phrases
