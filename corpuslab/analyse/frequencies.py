@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow.compute as pc
 
-from corpuslab.analyse.units import Unit, require_words
+from corpuslab.analyse.units import Unit, column_values, require_words
 from corpuslab.errors import CorpusError, require_number
 from corpuslab.language.index import open_index, sorted_pairs
 from corpuslab.language.terms import StopWords
@@ -132,13 +132,8 @@ def _parts(corpus: StoredCorpus, dispersion: bool | str) -> np.ndarray | None:
     """Each document's part, or None where each is a part of its own."""
     if dispersion is True:
         return None
-    if not isinstance(dispersion, str) or dispersion == "text":
-        raise CorpusError(f"dispersion must be True or a column such as 'source', not {dispersion!r}.")
-    if dispersion == "year" and "year" not in corpus.columns:
-        values = corpus.table(["date"]).to_series().dt.year()
-    else:
-        values = corpus.table([dispersion]).to_series()
-    return values.to_frame().select(pl.struct(pl.all()).rank("dense") - 1).to_series().to_numpy()
+    ranks = column_values(corpus, dispersion).rank("dense")
+    return ranks.fill_null(0).to_numpy()  # the documents with no value are one part
 
 
 def _with_dispersion(table: pl.DataFrame, unit: Unit, n: int, parts: np.ndarray | None) -> pl.DataFrame:

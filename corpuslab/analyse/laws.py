@@ -1,18 +1,14 @@
-"""The laws of a corpus: Zipf's on frequencies, Heaps' on the growth of the vocabulary, Luhn's on useful words."""
-
-from dataclasses import dataclass
-from html import escape
-from typing import Any
+"""The laws of a corpus: Zipf's on frequencies, Heaps' on the vocabulary, Luhn's on telling words."""
 
 import numpy as np
-import pandas as pd
 import polars as pl
 from scipy.special import zeta
 
-from corpuslab.analyse import fits, resampling
+from corpuslab.analyse import curves, resampling
+from corpuslab.analyse.fit import Fit, make_fit
 from corpuslab.analyse.frequencies import frequency_table
-from corpuslab.analyse.units import Unit, require_words
-from corpuslab.errors import CorpusError, require_number, unknown
+from corpuslab.analyse.units import TooLittleText, Unit, require_words
+from corpuslab.errors import CorpusError, require_number
 from corpuslab.language.index import open_index
 from corpuslab.store.corpus import StoredCorpus
 
@@ -20,68 +16,6 @@ LEAST_WORDS = 20
 LEAST_TYPES = 5
 # A frequent word whose residual IDF is below this many bits is spread as if by chance, and marks no subject.
 STOP_WORD_BITS = 0.35
-
-
-@dataclass(frozen=True, repr=False)
-class Fit:
-    """A law's figures and the table behind its plot. A figure is read as `fit.alpha` or `fit["alpha"]`."""
-
-    figures: pd.DataFrame  # `figure, estimate, meaning`, and `low, high` where there are intervals
-    table: pd.DataFrame
-    values: dict[str, Any]
-    note: str = ""
-    spectrum: pd.DataFrame | None = None  # of `zipf` alone
-
-    def __getitem__(self, name: str) -> Any:
-        if name not in self.values:
-            raise unknown("figure", name, self.values)
-        return self.values[name]
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self.__dict__.get("values", {}):
-            raise AttributeError(name)
-        return self.values[name]
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self.values]
-
-    def interval(self, name: str) -> tuple[float, float] | None:
-        """A figure's 95% interval, if it has one."""
-        return self.values.get(f"{name}_interval")
-
-    def __repr__(self) -> str:
-        return f"{self.figures.to_string(index=False)}\n{self.note}".strip()
-
-    def _repr_html_(self) -> str:
-        return f"{self.figures.to_html(index=False)}<p>{escape(self.note)}</p>"
-
-
-def _fit(
-    corpus: StoredCorpus,
-    figures: dict[str, tuple[float, str]],
-    table: pd.DataFrame,
-    intervals: dict[str, tuple[float, float]] | None = None,
-    **more: Any,
-) -> Fit:
-    """`figures` gives each estimate with its meaning. `intervals` is None for a law that has none."""
-    bounds = intervals or {}
-    rows = [
-        [name, _rounded(value), *map(_rounded, bounds.get(name, (None, None))), meaning]
-        for name, (value, meaning) in figures.items()
-    ]
-    shown = pd.DataFrame(rows, columns=["figure", "estimate", "low", "high", "meaning"], dtype=object)
-    shown = shown if bounds else shown.drop(columns=["low", "high"])
-    shown.attrs = {"generated": corpus.generated}
-    values: dict[str, Any] = {name: value for name, (value, _) in figures.items()}
-    values |= {f"{name}_interval": bound for name, bound in bounds.items()}
-    note = "" if intervals is None else "The 95% intervals come from resampling documents."
-    if intervals == {}:
-        note = f"There are no intervals: they need resamples of {resampling.LEAST_BLOCKS} documents or more."
-    return Fit(shown, table, values, note, **more)
-
-
-def _rounded(value: float | None) -> float | str:
-    return "" if value is None else round(value) if abs(value) >= 1000 else round(value, 4)
 
 
 def _around(value: float, margin: float) -> tuple[float, float]:
@@ -99,9 +33,9 @@ def _ranked(corpus: StoredCorpus, unit: str, law: str) -> tuple[Unit, pl.DataFra
 
 def _require_enough(words: int, types: int, law: str) -> None:
     if words < LEAST_WORDS or types < LEAST_TYPES:
-        raise CorpusError(
-            f"There is too little text for {law}: it needs {LEAST_WORDS} words or more, {LEAST_TYPES} of them "
-            f"different, and this has {words:,} ({types:,} different). Add documents."
+        raise TooLittleText(
+            f"There is too little text for {law}: it needs {LEAST_WORDS} words or more, {LEAST_TYPES} of "
+            f"them different, and this has {words:,} ({types:,} different). Add documents."
         )
 
 
@@ -122,11 +56,11 @@ def zipf(
     counted, table = _ranked(corpus, unit, "Zipf's law")
     ranked = table["frequency"].to_numpy()
     if ranked[0] == ranked[-1] or (xmin or 1) >= ranked[0]:
-        raise CorpusError(
+        raise TooLittleText(
             f"Zipf's law needs words of different frequencies, and none here occurs more than {ranked[0]:,} "
             f"time(s). {'Lower xmin' if xmin else 'Add documents'}."
         )
-    curve, law = fits.fit_mandelbrot(ranked), fits.fit_power_law(ranked, xmin)
+    curve, law = curves.fit_mandelbrot(ranked), curves.fit_power_law(ranked, xmin)
     figures = {
         "slope": (curve.slope, "how fast frequency falls with rank (Zipf–Mandelbrot)"),
         "shift": (curve.shift, "what is added to the rank, which flattens the top of the curve"),
@@ -148,16 +82,16 @@ def zipf(
     )
     table = table.with_columns(fitted=curve.scale / (pl.col("rank") + curve.shift) ** curve.slope)
     spectrum = corpus.result(_spectrum(ranked, law))
-    return _fit(corpus, figures, corpus.result(table, unit=unit), intervals, spectrum=spectrum)
+    return make_fit(corpus, figures, corpus.result(table, unit=unit), intervals, spectrum=spectrum)
 
 
-def _refit(ranked: np.ndarray, curve: fits.Mandelbrot, law: fits.PowerLaw) -> tuple[float, float, float]:
+def _refit(ranked: np.ndarray, curve: curves.Mandelbrot, law: curves.PowerLaw) -> tuple[float, float, float]:
     """Slope, shift and alpha in half of the corpus, for the same stretch of the word list."""
-    slope, shift, *_ = fits.fit_mandelbrot(ranked, min(curve.ranks, len(ranked)))
-    return slope, shift, fits.fit_power_law(ranked, (law.xmin + 1) // 2).alpha
+    slope, shift, *_ = curves.fit_mandelbrot(ranked, min(curve.ranks, len(ranked)))
+    return slope, shift, curves.fit_power_law(ranked, (law.xmin + 1) // 2).alpha
 
 
-def _spectrum(ranked: np.ndarray, law: fits.PowerLaw) -> pl.DataFrame:
+def _spectrum(ranked: np.ndarray, law: curves.PowerLaw) -> pl.DataFrame:
     values, types = np.unique(ranked, return_counts=True)
     fitted = zeta(law.alpha, values) / zeta(law.alpha, law.xmin) * law.tail / len(ranked)
     share = types[::-1].cumsum()[::-1] / len(ranked)
@@ -186,7 +120,7 @@ def heaps(
     blocks = resampling.read_blocks(counted)
     orders = list(resampling.shuffles(blocks, 20, seed)) if shuffle else [blocks]
     words = sum(block.size for block in blocks)
-    sizes = fits.log_spaced(1, words, 200)
+    sizes = curves.log_spaced(1, words, 200)
     types = np.mean([resampling.growth(order, sizes, counted.id_limit) for order in orders], axis=0)
     _require_enough(words, int(types[-1]), "Heaps' law")
     target = 10 * words if forecast is None else forecast
@@ -212,19 +146,19 @@ def heaps(
         low, high = np.exp(_around(np.log(expected), margin[1]))
         intervals = {"beta": _around(beta, margin[0]), "forecast": (max(low, types[-1]), high)}
     table = pl.DataFrame({"words": sizes, "types": types, "fitted": k * sizes**beta})
-    return _fit(corpus, figures, corpus.result(table, unit=unit), intervals)
+    return make_fit(corpus, figures, corpus.result(table, unit=unit), intervals)
 
 
 def _growth_figures(sizes: np.ndarray, types: np.ndarray) -> tuple[float, float, float]:
-    """Beta and k over all but the first hundredth of the text, where most words are new; and the last beta."""
+    """Beta and k past the first hundredth of the text, in which most words are new; and the last beta."""
     most, last = sizes >= sizes[-1] / 100, sizes >= sizes[-1] // 2
-    return *fits.fit_heaps(sizes[most], types[most]), fits.fit_heaps(sizes[last], types[last])[0]
+    return *curves.fit_heaps(sizes[most], types[most]), curves.fit_heaps(sizes[last], types[last])[0]
 
 
 def _regrow(blocks: list[resampling.Block], id_limit: int, times: float) -> tuple[float, float]:
     """Beta in half of the corpus, and the logarithm of its forecast."""
     words = sum(block.size for block in blocks)
-    sizes = fits.log_spaced(1, words, 200)
+    sizes = curves.log_spaced(1, words, 200)
     types = resampling.growth(blocks, sizes, id_limit)
     beta, _, last_beta = _growth_figures(sizes, types)
     return beta, np.log(types[-1]) + last_beta * np.log(times)
@@ -238,6 +172,7 @@ def luhn(
     `upper` is by default the h-point, where a word's frequency falls to its rank; `lower` is 3.
     `.table` has `rank, item, frequency, documents, zone` (common, significant, rare) and `resolving_power`:
     how much better than chance a word tells documents apart, in bits (Church and Gale's residual IDF).
+    `.between` has the significant words alone.
     """
     counted, table = _ranked(corpus, unit, "Luhn's cut-offs")
     frequency = pl.col("frequency")
@@ -253,16 +188,18 @@ def luhn(
         zone=zone.otherwise(pl.lit("significant")), resolving_power=_residual_idf(table, counted)
     )
     types = {name: int((table["zone"] == name).sum()) for name in ("common", "significant", "rare")}
-    between = table.filter(zone="significant")["frequency"].sum() / table["frequency"].sum()
+    between = table.filter(zone="significant")
+    share = between["frequency"].to_numpy().sum() / table["frequency"].to_numpy().sum()
     figures = {
         "upper": (upper, "the upper cut-off: a more frequent word is common"),
         "lower": (lower, "the lower cut-off: a less frequent word is rare"),
         "common": (types["common"], "types above the upper cut-off"),
         "significant": (types["significant"], "types between the cut-offs"),
         "rare": (types["rare"], "types below the lower cut-off"),
-        "significant_share": (float(between), "the share of the running text that lies between them"),
+        "significant_share": (float(share), "the share of the running text that lies between them"),
     }
-    return _fit(corpus, figures, corpus.result(table, unit=unit, curve=_power_by_rank(table)))
+    shown = corpus.result(table, unit=unit, curve=_power_by_rank(table))
+    return make_fit(corpus, figures, shown, between=corpus.result(between.drop("zone")))
 
 
 def _residual_idf(table: pl.DataFrame, unit: Unit) -> np.ndarray:
@@ -277,7 +214,7 @@ def _residual_idf(table: pl.DataFrame, unit: Unit) -> np.ndarray:
 
 def _power_by_rank(table: pl.DataFrame) -> dict[str, list[float]]:
     """The mean resolving power in bands of ranks, for the plot."""
-    edges = fits.log_spaced(1, table.height + 1, 25)
+    edges = curves.log_spaced(1, table.height + 1, 25)
     means = np.add.reduceat(table["resolving_power"].to_numpy(), edges[:-1] - 1) / np.diff(edges)
     return {"rank": np.sqrt(edges[:-1] * (edges[1:] - 1.0)).tolist(), "resolving_power": means.tolist()}
 

@@ -15,6 +15,7 @@ from corpuslab.errors import require_number, unknown
 from corpuslab.language.annotation import Annotation
 from corpuslab.language.index import Index, open_index
 from corpuslab.language.layers import Layer, has_coarse_tags, layer
+from corpuslab.language.terms import can_stem
 from corpuslab.store.corpus import StoredCorpus
 
 NOT_ANNOTATED = "not annotated"
@@ -65,6 +66,23 @@ def _counts(index: Index, values: Layer) -> np.ndarray:
     for shard in index.shards:
         np.add.at(counts, values.ids(shard, index.tokens(shard).places(shard.rows)), 1)
     return counts
+
+
+def vocabulary_steps(corpus: StoredCorpus) -> pd.DataFrame:
+    """`step, items, types`: what is left after each step of the lexical analyser."""
+    index = open_index(corpus)
+    require_words(index)
+    steps = {
+        "tokens": ("token", False),
+        "words, in lower case": ("word", False),
+        "terms": ("term", False),
+        "terms without stop words": ("term", True),
+    }
+    if can_stem(corpus.language):
+        steps["stems without stop words"] = ("stem", True)
+    counts = {step: Unit(index, *unit).counts()[0] for step, unit in steps.items()}
+    rows = [(step, int(one.sum()), np.count_nonzero(one)) for step, one in counts.items()]
+    return corpus.result(pl.DataFrame(rows, ["step", "items", "types"], orient="row"))
 
 
 def moving_ttr(pieces: Iterable[np.ndarray], window: int) -> float:

@@ -11,6 +11,7 @@ from corpuslab.language import terms
 from corpuslab.language.index import Index, tally
 from corpuslab.language.layers import layer
 from corpuslab.language.tokens import fold_case
+from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.shards import Shard
 
 # Each unit's layer. The first four leave punctuation out; the others count every token.
@@ -19,6 +20,10 @@ UNITS = LEXICAL | {"token": "word", "upos": "upos", "xpos": "xpos", "cpos": "cpo
 # A date is one term however it is written. Its id is its day's number, counted on from the last string's id.
 DAYS = dt.date(2200, 1, 1).toordinal()
 EPOCH = dt.date(1970, 1, 1).toordinal()
+
+
+class TooLittleText(CorpusError):
+    """The corpus or view is too small for this analysis."""
 
 
 @dataclass
@@ -105,11 +110,22 @@ class Unit:
         return frequency, documents
 
 
+def column_values(corpus: StoredCorpus, column: str) -> pl.Series:
+    """Each document's value in a column of metadata, or its "year"."""
+    if not isinstance(column, str) or column in ("text", "tags"):
+        raise CorpusError(
+            f"Name a column with one value for each document, such as 'source', not {column!r}."
+        )
+    if column == "year" and "year" not in corpus.columns:
+        return corpus.table(["date"]).to_series().dt.year()
+    return corpus.table([column]).to_series()
+
+
 def require_words(index: Index) -> None:
     if not index.shards:
-        raise CorpusError(
+        raise TooLittleText(
             "There are no documents to count: the corpus is empty, or none meets the view's conditions. "
             "cl.ingest and cl.convert add documents."
         )
     if not any(index.words_by_document(shard)[shard.rows].any() for shard in index.shards):
-        raise CorpusError("There are no words to count: these documents are empty.")
+        raise TooLittleText("There are no words to count: these documents are empty.")

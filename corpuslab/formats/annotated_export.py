@@ -116,7 +116,7 @@ def _write(
     whole: Callable[[Document, str], str],
     comments: pl.Expr | None = None,
 ) -> None:
-    """`lines` gives each token's lines, `comments` what precedes a sentence, `whole` a document around them."""
+    """`lines` gives a token's lines, `comments` what precedes a sentence, and `whole` a document."""
     runs = _runs(corpus, fields)
     with open_output(path) as file, progress("Exporting", len(corpus), "documents") as bar:
         for documents, tokens in runs:

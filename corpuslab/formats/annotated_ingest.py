@@ -74,7 +74,7 @@ class _Document:
 
 
 def conllu_records(lines: Iterable[str]) -> Records:
-    """A record for each `# newdoc`, or one for the file. A multiword token is one, with its first part's tags."""
+    """A record for each `# newdoc`, or one for the file. A multiword token has its first part's tags."""
     document = _Document(1, knows_gaps=True)
     rows: list[list[str]] = []
     for number, line in enumerate(chain(lines, [""]), 1):

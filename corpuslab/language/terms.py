@@ -110,6 +110,10 @@ def _as_date(token: str, language: str) -> str:
     return str(next(dates, token))
 
 
+def can_stem(language: str) -> bool:
+    return "stemmer" in settings(language, "words") or language_code(language) in SNOWBALL
+
+
 @cache
 def _stemmer(language: str) -> Callable[[str], str]:
     name = settings(language, "words").get("stemmer") or SNOWBALL.get(language_code(language))

@@ -9,8 +9,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
-from corpuslab.analyse.fits import log_spaced
-from corpuslab.analyse.laws import Fit
+from corpuslab.analyse.curves import log_spaced
+from corpuslab.analyse.fit import Fit
 from corpuslab.errors import CorpusError
 from corpuslab.show.style import (
     COLOURS,
@@ -24,8 +24,6 @@ from corpuslab.show.style import (
 )
 
 Fits = Fit | Mapping[Any, Fit] | Sequence[Fit]
-# Enough points for a smooth curve, and few enough for a small SVG.
-POINTS = 600
 
 
 def _each(results: Fits, law: str, figure: str, ax: Axes) -> Iterator[tuple[str, Fit, str]]:
@@ -63,10 +61,6 @@ def _legend(ax: Axes, place: str) -> None:
     ax.legend(lines, [str(line.get_label()) for line in lines], loc=place, markerscale=2)  # type: ignore[call-overload]
 
 
-def _thinned(table: pd.DataFrame) -> pd.DataFrame:
-    return table.iloc[log_spaced(1, len(table), POINTS) - 1]
-
-
 def _short(item: str, length: int = 28) -> str:
     return item if len(item) <= length else f"{item[: length - 1]}…"
 
@@ -85,7 +79,7 @@ def zipf(results: Fits, ax: Axes | None = None) -> Axes:
     """Frequency against rank, with the Zipf–Mandelbrot curve over the ranks that it was fitted to."""
     ax = new_axes(ax)
     for name, fit, colour in _each(results, "zipf", "slope", ax):
-        shown = _thinned(fit.table)
+        shown = fit.points
         fitted = shown[shown["rank"] <= fit.ranks]
         label = f"slope {_stated(fit, 'slope')}, shift {fit.shift:.1f}"
         ax.plot(
@@ -108,7 +102,7 @@ def zipf(results: Fits, ax: Axes | None = None) -> Axes:
 
 @styled
 def spectrum(results: Fits, ax: Axes | None = None) -> Axes:
-    """The share of types that reach each frequency, with the power law from `xmin` on. Takes `cl.zipf`'s result."""
+    """From `cl.zipf`'s result: the share of types that reach each frequency, and the power law."""
     ax = new_axes(ax)
     for name, fit, colour in _each(results, "zipf", "alpha", ax):
         assert fit.spectrum is not None
@@ -164,7 +158,7 @@ def luhn(results: Fits, ax: Axes | None = None) -> Axes:
     """The rank curve with Luhn's cut-offs and, for one corpus, how well the words tell documents apart."""
     ax = new_axes(ax)
     for name, fit, colour in _each(results, "luhn", "upper", ax):
-        shown = _thinned(fit.table)
+        shown = fit.points
         label = f"{fit.significant:,} types occur {fit.lower:,} to {fit.upper:,} times"
         ax.plot(shown["rank"], shown["frequency"], color=colour, label=name + label)
         first, last = fit.common + 0.5, fit.common + fit.significant + 0.5
