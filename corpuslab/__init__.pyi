@@ -5,6 +5,7 @@ from .analyse.beginnings import common_openings as common_openings
 from .analyse.beginnings import empty_texts as empty_texts
 from .analyse.beginnings import first_words as first_words
 from .analyse.beginnings import openings as openings
+from .analyse.collocations import collocations as collocations
 from .analyse.counts import counts_over_time as counts_over_time
 from .analyse.counts import source_counts as source_counts
 from .analyse.duplicates import duplicates as duplicates
