@@ -8,6 +8,9 @@ from .analyse.beginnings import openings as openings
 from .analyse.collocations import collocations as collocations
 from .analyse.counts import counts_over_time as counts_over_time
 from .analyse.counts import source_counts as source_counts
+from .analyse.distribution import dispersion as dispersion
+from .analyse.distribution import match_counts as match_counts
+from .analyse.distribution import trend as trend
 from .analyse.duplicates import duplicates as duplicates
 from .analyse.duplicates import inflated_words as inflated_words
 from .analyse.fit import fit_by as fit_by
