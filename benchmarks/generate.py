@@ -1,4 +1,4 @@
-"""Russian news in NewsRu's shape, of any size, from a seed. The text is nonsense with a language's statistics.
+"""Russian news in NewsRu's shape, of any size, from a seed: nonsense with a language's statistics.
 
 python benchmarks/generate.py FILE.jsonl DOCUMENTS [SEED]     2,700,000 documents have half a billion words
 

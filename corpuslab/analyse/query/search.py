@@ -1,0 +1,123 @@
+"""Running a query over a corpus, a shard at a time, so that no number of hits can fill the memory."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import accumulate
+from typing import TypeVar
+
+import numpy as np
+
+from corpuslab.analyse.query import matcher
+from corpuslab.analyse.query import pattern as p
+from corpuslab.analyse.query.lookup import Tests, Text
+from corpuslab.analyse.query.parse import parse
+from corpuslab.language.index import open_index
+from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.parallel import progress, worker_count
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+MAX_THREADS = 8
+SAMPLED_SHARDS, SAMPLED_TOKENS = 3, 3000
+
+
+@dataclass
+class Hits:
+    """The hits in one shard, in order, as token offsets."""
+
+    number: int  # of the shard, among the view's
+    text: Text
+    starts: np.ndarray
+    ends: np.ndarray
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return self.text.rows(self.starts)
+
+    @cached_property
+    def documents(self) -> np.ndarray:
+        return self.text.documents(self.rows)
+
+    def by_document(self) -> np.ndarray:
+        """How many hits each of the view's documents in this shard has."""
+        return np.diff(np.searchsorted(self.starts, self.text.tokens.document_starts))[self.text.shard.rows]
+
+
+@cache
+def _thread_count() -> int:
+    return min(worker_count(None), MAX_THREADS)
+
+
+def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """Results in order, with only a few held at a time. NumPy and Arrow let threads use every core."""
+    jobs, count = list(jobs), _thread_count()
+    if len(jobs) < 3 or count == 1:
+        yield from map(work, jobs)
+        return
+    with ThreadPoolExecutor(count) as pool:
+        running: deque[Future[Result]] = deque()
+        for job in jobs:
+            running.append(pool.submit(work, job))
+            if len(running) > count + 1:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+class Search:
+    """A query, checked and ready to run on a corpus or view."""
+
+    def __init__(self, corpus: StoredCorpus, query: str) -> None:
+        self.query = parse(query, getattr(corpus, "language", "it"))
+        self.index = open_index(corpus)
+        self.tests = Tests(self.index)
+        self.tests.add(self.query)
+        self.first_documents = [0, *accumulate(map(len, self.index.shards))]
+
+    def text(self, number: int) -> Text:
+        """The view's shard of this number."""
+        return Text(self.tests, self.index.shards[number], self.first_documents[number])
+
+    def map(self, work: Callable[[Hits], Result]) -> Iterator[Result]:
+        """`work` on the hits of each shard, in order."""
+        anchor, count = self._rarest_part(), len(self.index.shards)
+
+        def search(number: int) -> Result:
+            text = self.text(number)
+            return work(Hits(number, text, *matcher.hits(text, self.query, anchor)))
+
+        with progress("Searching", count, "shards") as bar:
+            for result in in_threads(search, range(count)):
+                bar.update()
+                yield result
+
+    def by_document(self) -> np.ndarray:
+        """How many hits each document of the view has."""
+        return np.concatenate([np.arange(0), *self.map(Hits.by_document)])
+
+    def words_by_document(self) -> np.ndarray:
+        sizes = (self.index.words_by_document(shard)[shard.rows] for shard in self.index.shards)
+        return np.concatenate([np.arange(0), *sizes])
+
+    def _rarest_part(self) -> int:
+        """The required part of the pattern that the fewest tokens can open, judged from a sample."""
+        parts, count = p.parts_of(self.query.pattern), len(self.index.shards)
+        required = [number for number, part in enumerate(parts) if not p.may_be_empty(part)]
+        if len(required) == 1 or not count:
+            return required[0]
+        texts = [self.text(number) for number in range(0, count, -(-count // SAMPLED_SHARDS))]
+
+        def cost(number: int) -> float:
+            tests = p.openers(parts[number])
+            samples = (
+                text.passes(p.Some(tests), slice(0, None, text.size // SAMPLED_TOKENS + 1)) for text in texts
+            )
+            # Between equally rare parts, a plain word is the quickest to scan for.
+            plain = all(isinstance(test, p.Has) and p.literal(test.expression) for test in tests)
+            return sum(map(np.count_nonzero, samples)) + (0 if plain else SAMPLED_TOKENS / 100)
+
+        return min(required, key=cost)

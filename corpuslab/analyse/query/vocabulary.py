@@ -1,0 +1,74 @@
+"""Tables over a whole vocabulary that queries need again and again."""
+
+import functools
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from corpuslab.analyse.derived import stored
+from corpuslab.language.index import Index
+from corpuslab.language.tokens import fold_case
+from corpuslab.store.tokens import encode
+
+Result = TypeVar("Result")
+KEPT = 4
+
+
+def once_for_each(make: Callable[[pl.Series], Result]) -> Callable[[pl.Series], Result]:
+    """Remembers the latest results. A stored vocabulary is the same object for as long as it is unchanged."""
+    known: list[tuple[pl.Series, Result]] = []
+    lock = threading.Lock()
+
+    @functools.wraps(make)
+    def remembered(strings: pl.Series) -> Result:
+        with lock:
+            if not (found := [result for key, result in known if key is strings]):
+                found = [make(strings)]
+                known[:] = [*known[1 - KEPT :], (strings, found[0])]
+            return found[0]
+
+    return remembered
+
+
+@once_for_each
+def lengths(types: pl.Series) -> np.ndarray:
+    """How many characters each type has, spaces aside: an imported token may hold some."""
+    return (types.str.len_chars() - types.str.count_matches(r"[\s\x1c-\x1f]")).to_numpy()
+
+
+@once_for_each
+def folded(strings: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """The distinct lower-case forms, and the number of each string's."""
+    return encode(fold_case(strings))
+
+
+def alphabet(index: Index) -> np.ndarray:
+    """Each type's rank in a dictionary's order, whatever its case: words, then numbers, then punctuation."""
+    folder = index.folder / "alphabet"
+    path = folder / f"{len(index.vocabulary)}.arrow"
+    if not path.exists():
+        for old in folder.glob("*.arrow"):
+            with suppress(OSError):
+                old.unlink()
+    return stored(path, functools.partial(_ranks, index))["rank"].to_numpy()
+
+
+def _ranks(index: Index) -> pl.DataFrame:
+    lower = index.lower
+    forms = np.flatnonzero(lower == np.arange(len(lower)))
+    form = pl.col("form")
+    # An accent only settles a tie, so `è` stands by `e` and `ё` by `е`. But `й` is a letter.
+    bare = (
+        form.str.normalize("NFD").str.replace_many(["и\u0306", "ł"], ["й", "l"]).str.replace_all(r"\p{M}", "")
+    )
+    kind = (
+        pl.when(form.str.contains(r"^\p{L}")).then(0).when(form.str.contains(r"^\p{N}")).then(1).otherwise(2)
+    )
+    order = index.types.gather(forms).to_frame("form").select(pl.arg_sort_by(kind, bare, form)).to_series()
+    ranks = np.zeros(len(lower), np.int32)
+    ranks[forms[order.to_numpy()]] = np.arange(len(forms))
+    return pl.DataFrame({"rank": ranks[lower]})

@@ -1,0 +1,67 @@
+"""Concordance lines that display as such in a notebook."""
+
+import functools
+from collections.abc import Callable
+from html import escape
+from typing import ParamSpec
+
+import pandas as pd
+
+from corpuslab.analyse import concordance as plain
+from corpuslab.show.tables import NO_MATHS, cell_text
+
+Arguments = ParamSpec("Arguments")
+SHOWN = 50
+NOT_SHOWN = ("document", "url", "start", "end")
+LOOKS = {"left": "text-align:right", "match": "text-align:center;font-weight:bold"}
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def headline(lines: pd.DataFrame, shown: int) -> str:
+    """How many hits there are, and which of them are shown."""
+    hits, first, sample = (lines.attrs.get(name) or 0 for name in ("hits", "first", "sample"))
+    if not hits:
+        return "No hits."
+    found = f"{counted(hits, 'hit')} in {counted(lines.attrs['documents'], 'document')}."
+    if shown == hits:
+        return found
+    drawn = f" of a random {sample:,}" if 0 < sample < hits else ""
+    return f"{found} Lines {first + 1:,} to {first + shown:,}{drawn}." if shown else f"{found} No line here."
+
+
+class Lines(pd.DataFrame):
+    """A DataFrame like any other, but for how it displays. Whatever is made from it is a plain one."""
+
+    def _repr_html_(self) -> str:
+        head = self.head(SHOWN)
+        names = [name for name in head.columns if name not in NOT_SHOWN and head[name].notna().any()]
+
+        def row(tag: str, cells: list[str]) -> str:
+            parts = (
+                f'<{tag} style="{LOOKS.get(name, "text-align:left")}">{escape(cell)}</{tag}>'
+                for name, cell in zip(names, cells, strict=True)
+            )
+            return f"<tr>{''.join(parts)}</tr>"
+
+        body = "".join(
+            row("td", list(map(cell_text, cells))) for cells in head[names].itertuples(index=False)
+        )
+        table = f'<table class="{NO_MATHS}">{row("th", list(map(str, names)))}{body}</table>'
+        return f"<p>{headline(self, len(head))}</p>{table if body else ''}"
+
+
+def _as_lines(find: Callable[Arguments, pd.DataFrame]) -> Callable[Arguments, pd.DataFrame]:
+    @functools.wraps(find, assigned=("__name__", "__qualname__", "__doc__"))
+    def lines(*arguments: Arguments.args, **options: Arguments.kwargs) -> pd.DataFrame:
+        table = find(*arguments, **options)
+        shown = Lines(table, copy=False)
+        shown.attrs = table.attrs
+        return shown
+
+    return lines
+
+
+concordance = _as_lines(plain.concordance)
