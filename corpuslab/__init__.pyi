@@ -7,6 +7,7 @@ from .analyse.beginnings import first_words as first_words
 from .analyse.beginnings import openings as openings
 from .analyse.collocations import collocations as collocations
 from .analyse.counts import counts_over_time as counts_over_time
+from .analyse.counts import finer_counts as finer_counts
 from .analyse.counts import source_counts as source_counts
 from .analyse.distribution import dispersion as dispersion
 from .analyse.distribution import match_counts as match_counts
