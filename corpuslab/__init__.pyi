@@ -14,7 +14,7 @@ from .analyse.distribution import match_counts as match_counts
 from .analyse.distribution import trend as trend
 from .analyse.duplicates import duplicates as duplicates
 from .analyse.duplicates import inflated_words as inflated_words
-from .analyse.fit import fit_by as fit_by
+from .analyse.fitted_law import fit_by as fit_by
 from .analyse.frequencies import frequencies as frequencies
 from .analyse.funnel import funnel as funnel
 from .analyse.laws import heaps as heaps
