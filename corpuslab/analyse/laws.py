@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from scipy.special import zeta
 
-from corpuslab.analyse import curves, resampling
-from corpuslab.analyse.fit import Fit, make_fit
+from corpuslab.analyse import fits, resampling
+from corpuslab.analyse.fitted_law import Fit, make_fit
 from corpuslab.analyse.frequencies import frequency_table
 from corpuslab.analyse.units import TooLittleText, Unit, require_words
 from corpuslab.errors import CorpusError, require_number
@@ -60,7 +60,7 @@ def zipf(
             f"Zipf's law needs words of different frequencies, and none here occurs more than {ranked[0]:,} "
             f"time(s). {'Lower xmin' if xmin else 'Add documents'}."
         )
-    curve, law = curves.fit_mandelbrot(ranked), curves.fit_power_law(ranked, xmin)
+    curve, law = fits.fit_mandelbrot(ranked), fits.fit_power_law(ranked, xmin)
     figures = {
         "slope": (curve.slope, "how fast frequency falls with rank (Zipf–Mandelbrot)"),
         "shift": (curve.shift, "what is added to the rank, which flattens the top of the curve"),
@@ -85,13 +85,13 @@ def zipf(
     return make_fit(corpus, figures, corpus.result(table, unit=unit), intervals, spectrum=spectrum)
 
 
-def _refit(ranked: np.ndarray, curve: curves.Mandelbrot, law: curves.PowerLaw) -> tuple[float, float, float]:
+def _refit(ranked: np.ndarray, curve: fits.Mandelbrot, law: fits.PowerLaw) -> tuple[float, float, float]:
     """Slope, shift and alpha in half of the corpus, for the same stretch of the word list."""
-    slope, shift, *_ = curves.fit_mandelbrot(ranked, min(curve.ranks, len(ranked)))
-    return slope, shift, curves.fit_power_law(ranked, (law.xmin + 1) // 2).alpha
+    slope, shift, *_ = fits.fit_mandelbrot(ranked, min(curve.ranks, len(ranked)))
+    return slope, shift, fits.fit_power_law(ranked, (law.xmin + 1) // 2).alpha
 
 
-def _spectrum(ranked: np.ndarray, law: curves.PowerLaw) -> pl.DataFrame:
+def _spectrum(ranked: np.ndarray, law: fits.PowerLaw) -> pl.DataFrame:
     values, types = np.unique(ranked, return_counts=True)
     fitted = zeta(law.alpha, values) / zeta(law.alpha, law.xmin) * law.tail / len(ranked)
     share = types[::-1].cumsum()[::-1] / len(ranked)
@@ -120,7 +120,7 @@ def heaps(
     blocks = resampling.read_blocks(counted)
     orders = list(resampling.shuffles(blocks, 20, seed)) if shuffle else [blocks]
     words = sum(block.size for block in blocks)
-    sizes = curves.log_spaced(1, words, 200)
+    sizes = fits.log_spaced(1, words, 200)
     types = np.mean([resampling.growth(order, sizes, counted.id_limit) for order in orders], axis=0)
     _require_enough(words, int(types[-1]), "Heaps' law")
     target = 10 * words if forecast is None else forecast
@@ -152,13 +152,13 @@ def heaps(
 def _growth_figures(sizes: np.ndarray, types: np.ndarray) -> tuple[float, float, float]:
     """Beta and k past the first hundredth of the text, in which most words are new; and the last beta."""
     most, last = sizes >= sizes[-1] / 100, sizes >= sizes[-1] // 2
-    return *curves.fit_heaps(sizes[most], types[most]), curves.fit_heaps(sizes[last], types[last])[0]
+    return *fits.fit_heaps(sizes[most], types[most]), fits.fit_heaps(sizes[last], types[last])[0]
 
 
 def _regrow(blocks: list[resampling.Block], id_limit: int, times: float) -> tuple[float, float]:
     """Beta in half of the corpus, and the logarithm of its forecast."""
     words = sum(block.size for block in blocks)
-    sizes = curves.log_spaced(1, words, 200)
+    sizes = fits.log_spaced(1, words, 200)
     types = resampling.growth(blocks, sizes, id_limit)
     beta, _, last_beta = _growth_figures(sizes, types)
     return beta, np.log(types[-1]) + last_beta * np.log(times)
@@ -214,7 +214,7 @@ def _residual_idf(table: pl.DataFrame, unit: Unit) -> np.ndarray:
 
 def _power_by_rank(table: pl.DataFrame) -> dict[str, list[float]]:
     """The mean resolving power in bands of ranks, for the plot."""
-    edges = curves.log_spaced(1, table.height + 1, 25)
+    edges = fits.log_spaced(1, table.height + 1, 25)
     means = np.add.reduceat(table["resolving_power"].to_numpy(), edges[:-1] - 1) / np.diff(edges)
     return {"rank": np.sqrt(edges[:-1] * (edges[1:] - 1.0)).tolist(), "resolving_power": means.tolist()}
 

@@ -69,7 +69,7 @@ def tokenize_texts(texts: pl.Series, language: str) -> TokenArrays:
 
 
 def _split(texts: pl.Series) -> tuple[pl.Series, np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct chunks, the running text as their numbers, each line's first chunk, each text's first line.
+    """The distinct chunks, the text as their numbers, each line's first chunk, each text's first line.
 
     A chunk is taken with the space that ends it, so that all of them can stay where they lie in memory.
     """

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from corpuslab.analyse.curves import log_spaced
+from corpuslab.analyse.fits import log_spaced
 from corpuslab.analyse.resampling import LEAST_BLOCKS
 from corpuslab.analyse.units import TooLittleText, column_values
 from corpuslab.errors import require_number, unknown
