@@ -12,7 +12,7 @@ from urllib.parse import urljoin
 from selectolax.lexbor import LexborHTMLParser
 
 from corpuslab.errors import Refused
-from corpuslab.formats.articles import parse_page
+from corpuslab.formats.articles import ONE_DAY, date_in_url, parse_page
 from corpuslab.formats.site_rules import PLACEHOLDER, PLACEHOLDERS, Selector, SiteRule
 from corpuslab.store.ids import clean_url, host_of
 from corpuslab.store.raw import Response
@@ -65,7 +65,7 @@ class Pager:
             link
             for link in links
             if link not in self.met and link not in further and not self.is_listing.fullmatch(link)
-            if is_article(self.rule, link)
+            if is_article(self.rule, link) and not self._is_teaser(link)
         ]
         self.met.update(found)
         # On a day's last page, "next" may lead to the next day.
@@ -78,6 +78,12 @@ class Pager:
             self.waiting.extend(one for one in further if one not in self.met)
             self.met.update(further)
         return found
+
+    def _is_teaser(self, url: str) -> bool:
+        """With no selector to tell the day's list from a sidebar, the date in a link must do it."""
+        if self.rule.links or not self.period or not (date := date_in_url(url)):
+            return False
+        return not any(str(date + days * ONE_DAY).startswith(self.period) for days in range(-2, 3))
 
     def _is_of_period(self, url: str) -> bool:
         """Whether an address has the period's date, in the order in which the first page's has it."""
@@ -114,7 +120,7 @@ def _addresses(tree: LexborHTMLParser, selectors: list[Selector]) -> Iterator[st
 
 
 def _resolved(links: Iterable[str], base: str) -> list[str]:
-    urls = {}
+    urls: dict[str, None] = {}
     for link in dict.fromkeys(map(str.strip, links)):
         with suppress(Refused, ValueError):
             if link and not link.startswith("#"):

@@ -63,10 +63,14 @@ def harvest(
         harvesters = [Harvester(*span, fetcher, raw, retry_all) for span in spans]
         _run(fetcher, harvesters, "Harvesting")
     table = pd.DataFrame([_summary(folder, harvester) for harvester in harvesters])
-    for name in table.loc[table["stored"] == 0, "site"]:
-        reason = folder.value("SELECT gap FROM archives WHERE site = ? ORDER BY url IS NULL, period", name)
-        message = f"No article was got from {name} ({reason or 'see the ledger'}). Try cl.preview_site."
-        warnings.warn(message, stacklevel=2)
+    for one, stored in zip(harvesters, table["stored"], strict=True):
+        name = one.rule.name
+        if one.is_down:
+            warnings.warn(f"{name} stopped answering. Run the harvest again later to go on.", stacklevel=2)
+        elif not stored:
+            warnings.warn(
+                f"No article was got from {name}. See cl.harvest_gaps and cl.preview_site.", stacklevel=2
+            )
     return table
 
 

@@ -17,7 +17,8 @@ def harvest_gaps(corpus: StoredCorpus) -> pd.DataFrame:
         """SELECT site, min(dated) AS start, max(dated) AS end, count(dated) AS periods,
             gap AS reason, sum(articles) AS articles, min(url) AS url
         FROM (
-            SELECT *, iif(period = url, NULL, period) AS dated, CASE length(period) WHEN 10 THEN julianday(period)
+            SELECT *, iif(period = url, NULL, period) AS dated,
+                CASE length(period) WHEN 10 THEN julianday(period)
                 WHEN 7 THEN 12 * substr(period, 1, 4) + substr(period, 6) END
                 - row_number() OVER (PARTITION BY site, gap ORDER BY period) AS run
             FROM archives WHERE gap IS NOT NULL

@@ -21,8 +21,9 @@ from corpuslab.formats.articles import ONE_DAY, date_in_url, read_article
 from corpuslab.formats.site_rules import Listing, SiteRule
 from corpuslab.store import ledger
 from corpuslab.store.conditions import period_bounds
-from corpuslab.store.ids import origin_of
+from corpuslab.store.ids import document_id, origin_of
 from corpuslab.store.raw import RawWriter, Response, stored_response
+from corpuslab.store.shards import retire
 
 Result = TypeVar("Result")
 Steps = Generator[str, Outcome, Result]
@@ -30,6 +31,7 @@ Steps = Generator[str, Outcome, Result]
 LISTED_NOTHING = "listed nothing"
 LISTED_OTHERS = "listed only articles of other days"
 OUT_OF_RANGE = "outside the dates asked for"
+UNLISTED = "no longer listed by the rule"
 MAX_PAGES = 5_000  # for one day or month
 
 
@@ -48,6 +50,7 @@ class Harvester:
         self.rule, self.start, self.end, self.retry_all = rule, start, end, retry_all
         self.fetcher, self.raw, self.folder = fetcher, raw, raw.folder
         self.periods = periods(rule, start, end)
+        self.is_down = False  # the site stopped answering, so the other days are left for a later run
         self.asked: set[str] = set()
         self.advance: Callable[[], object] = lambda: None  # called when a period is over
         self.sample: int | None = None  # for a preview: so many articles of a period, or of a list
@@ -71,11 +74,10 @@ class Harvester:
             row[0]
             for row in self.folder.rows(settled, self.rule.name, self.rule.listing_version, self.retry_all)
         }
-        is_down = False
         for period in self.periods:
-            if period not in done and not is_down:
+            if period not in done and not self.is_down:
                 gap = yield from self._period(period)
-                is_down = gap is not None and not gap.tried
+                self.is_down = gap is not None and not gap.tried
             for url in self._missing("site = ? AND day = ?", self.rule.name, period)[: self.sample]:
                 yield from self._article(url)
             self.advance()
@@ -84,7 +86,8 @@ class Harvester:
         """Enlists one day's articles, from the first of the archive's addresses that has any."""
         # What was read before the day was over everywhere may lack its last articles.
         over = str(period_bounds("period", period)[1] + 2 * ONE_DAY)
-        gaps = []
+        read_by = "SELECT version FROM archives WHERE site = ? AND period = ?"
+        earlier, gaps = self.folder.value(read_by, self.rule.name, period), []
         for template in self.rule.addresses:
             pager = Pager(self.rule, template, period)
             links, gap = yield from self._pages(pager, "9999" if self.retry_all else over)
@@ -96,6 +99,8 @@ class Harvester:
             gaps.append(gap)
         else:
             gap = max(gaps, key=lambda one: one.retry)
+        if own and not gap and earlier not in (None, self.rule.listing_version):
+            self._unlist(links, period)
         is_settled = not (gap and gap.retry) and str(dt.date.today()) >= over
         self._note(period, own, gap, self.rule.listing_version if is_settled else None)
         return gap
@@ -140,12 +145,41 @@ class Harvester:
             ledger.enlist(self.folder, urls, "download")
             rows = [(self.rule.name, period, url) for url in urls]
             database.executemany("UPDATE ledger SET site = ?, day = ? WHERE input = ? AND site IS NULL", rows)
+            database.executemany(
+                """UPDATE ledger SET status = iif(response, 'done', 'pending'), reason = NULL
+                WHERE input = ? AND reason = ?""",
+                ((url, UNLISTED) for url in urls),
+            )
             chosen = "SELECT input FROM ledger WHERE input IN (SELECT value FROM json_each(?)) AND day != ?"
             others = [row[0] for row in self.folder.rows(chosen, json.dumps(urls), period)]
             for url in others:
                 if database.execute("INSERT OR IGNORE INTO relisted VALUES (?, ?)", (url, period)).rowcount:
                     database.execute("UPDATE ledger SET converter = '' WHERE input = ?", [url])  # check anew
         return len(urls) - sum(not str(date_in_url(url)).startswith(period) for url in others)
+
+    def _unlist(self, listed: list[str], period: str) -> None:
+        """Sets aside what only an earlier version of the rule took for this period's articles."""
+        with self.folder.transaction() as database:
+            filed = self.folder.rows(
+                "SELECT input FROM ledger WHERE site = ? AND day = ?", self.rule.name, period
+            )
+            for url in {row[0] for row in filed} - set(listed):
+                if other := self.folder.value("SELECT min(day) FROM relisted WHERE url = ?", url):
+                    database.execute("DELETE FROM relisted WHERE url = ? AND day = ?", (url, other))
+                    database.execute(
+                        "UPDATE ledger SET day = ?, converter = '' WHERE input = ?", (other, url)
+                    )
+                    continue
+                retire(self.folder, [document_id(url)])
+                ledger.record(self.folder, [ledger.Entry(url, "download", "dropped", UNLISTED)])
+                database.execute(
+                    "UPDATE ledger SET site = NULL, day = NULL, document = NULL WHERE input = ?", [url]
+                )
+            database.execute(
+                "DELETE FROM relisted WHERE day = ? AND url NOT IN (SELECT value FROM json_each(?)) "
+                "AND (SELECT site FROM ledger WHERE input = url) = ?",
+                (period, json.dumps(listed), self.rule.name),
+            )
 
     def _note(self, period: str, articles: int, gap: Gap | None, version: str | None = None) -> None:
         row = self.rule.name, period, articles, gap and gap.reason, (gap and gap.url) or None, version
@@ -257,7 +291,7 @@ class Harvester:
                 keep(outcome, self.raw)
             day, reason = self.folder.rows("SELECT day, reason FROM ledger WHERE input = ?", url)[0]
             date = dt.date.fromisoformat(day) if day and len(day) == 10 else None
-            if outcome or not date:
+            if outcome or not date or reason == OUT_OF_RANGE:  # the rule may have been mended since
                 date = self._published(url) or in_url or changed
                 database.execute("UPDATE ledger SET day = ? WHERE input = ?", (date and str(date), url))
             is_wanted = date is None or self.start <= date <= self.end
@@ -272,6 +306,6 @@ class Harvester:
     def _published(self, url: str) -> dt.date | None:
         response = stored_response(self.folder, url)
         if response and "pdf" not in response.headers.get("content-type", ""):
-            with suppress(Refused):
+            with suppress(Exception):  # `convert` meets the same fault, and puts it in the ledger
                 return read_article(response, Listing(self.rule, []), self.folder.language, ocr=False).date
         return None

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from corpuslab.formats.tables import read_column, read_table
 from corpuslab.store.conditions import as_list
 from corpuslab.store.ids import clean_url
 
-Places = str | os.PathLike[str] | Iterable[Any] | pd.DataFrame
+Places: TypeAlias = str | os.PathLike[str] | Iterable[Any] | pd.DataFrame
 
 # The headings under which each column is recognised, the likeliest first.
 HEADINGS = {
@@ -126,7 +126,7 @@ def site_of(address: str, place: str) -> str:
         host = clean_url(found[1]).split("/")[2].removeprefix("www.") if found else ""
     except Refused:
         return ""
-    if not found or "." not in host:
+    if not found or not re.search(r"\.(?:\w[\w-]+|\d)$", host):  # "n.d." is no host
         return ""
     name = [domain_form(word) for word in re.findall(r"\w{4,}", place)] or [domain_form(place)]
     if "comune" in host or any(word in host for word in name if word):

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -20,7 +20,7 @@ from corpuslab.formats.sources import existing, file_source
 from corpuslab.formats.tables import open_text, read_column, read_table
 from corpuslab.store.conditions import as_list
 
-Queries = str | os.PathLike[str] | Iterable[str] | pd.DataFrame
+Queries: TypeAlias = str | os.PathLike[str] | Iterable[str] | pd.DataFrame
 Words = str | os.PathLike[str] | Iterable[str]
 
 PAWAC_TEMPLATES = {
@@ -50,7 +50,8 @@ def queries(
         return query_table(templates)  # type: ignore[arg-type]
     table = pd.DataFrame(index=[0]) if places is None else towns.places(places)
     words = _words(PAWAC_TERMS if terms is None else terms, "terms")
-    rows, skipped = [], []
+    rows: list[tuple[Any, ...]] = []
+    skipped = []
     for strategy, template in _named(templates, has_sites="site" in table).items():
         columns = _columns(template, table)
         used = table if set(columns.values()) - {"term"} else pd.DataFrame(index=[0])

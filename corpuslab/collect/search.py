@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from corpuslab.collect.engines import ENGINES, Engine
+from corpuslab.collect.engines.base import Doubtful
 from corpuslab.collect.fetcher import Fetcher
 from corpuslab.collect.queries import Queries, query_table
 from corpuslab.errors import CorpusError, Refused, require_number, unknown
@@ -79,7 +80,8 @@ def search(
         _ask_all(folder, asker, fetcher, searches, results, f"Searching (up to {most:,} requests)")
     numbers = {one.query: one.number for one in searches}
     asked = plan[["strategy", "query"]].assign(search=plan["query"].map(numbers))
-    found = pd.read_sql("SELECT strategy, search, rank, url, place, term FROM hits", folder.database)
+    sql = "SELECT strategy, search, rank, url, place, term FROM hits ORDER BY search, rank"
+    found = pd.read_sql(sql, folder.database)
     table = asked.merge(found.astype({"search": "int64"})).drop(columns="search")
     table.attrs["failed"] = {one.query: one.failure for one in searches if one.failure}
     return table
@@ -153,6 +155,14 @@ def _enlisted(folder: Folder, engine: Engine, plan: pd.DataFrame, results: int) 
             "INSERT OR IGNORE INTO searches (engine, query, options) VALUES (?, ?, ?)",
             ((engine.name, query, engine.settings) for query in plan["query"]),
         )
+        # What was put to a wrong endpoint, say, and never answered is no longer waiting.
+        database.execute(
+            """DELETE FROM strategies WHERE search IN (
+                SELECT number FROM searches WHERE cursor IS NULL AND (engine, options) != (?2, ?3)
+                AND query IN (SELECT value FROM json_each(?1))
+            )""",
+            (json.dumps(plan["query"].tolist()), engine.name, engine.settings),
+        )
         stored = _searches(folder, engine, plan)
         numbers = {one.query: one.number for one in stored}
         database.executemany(
@@ -180,7 +190,7 @@ def _ask_all(
             except Refused as problem:
                 one.failure, one.finished = str(problem), problem.reason == FINAL
                 _note(folder, one)
-                in_a_row += not one.finished
+                in_a_row += not (one.finished or isinstance(problem, Doubtful))
                 if in_a_row >= FAILURES_IN_A_ROW and is_retry:
                     break
                 if in_a_row >= FAILURES_IN_A_ROW or problem.reason in UNREACHABLE:

@@ -108,6 +108,9 @@ class Conversion:
             self.rows.append(self._row(item, converted.name, outcome) | {"id": entry.document})
         elif isinstance(outcome, Refused):
             entry = entry._replace(status="failed", reason=outcome.reason, detail=outcome.detail or None)
+            if item.listing and outcome.reason in ("no text", "login page"):  # whatever an earlier rule found
+                self.retired.append(document_id(item.input))
+                self.statements.append(("UPDATE ledger SET document = NULL WHERE input = ?", (item.input,)))
         elif isinstance(outcome, CorpusError):  # nothing is wrong with the file, so a rerun takes it up
             entry = entry._replace(status="pending", reason="waiting for OCR", detail=str(outcome))
         else:

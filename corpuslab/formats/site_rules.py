@@ -188,8 +188,8 @@ def _address(key: str, template: str) -> str:
         )
     if key == "pages" and "page" not in names:
         raise CorpusError("`pages` needs {page}, where the page's number goes.")
-    if key in ("sitemap", "list") and names - {"page"}:
-        raise CorpusError(f"An address with a date in it goes under `archive`, not `{key}`.")
+    if key in ("sitemap", "list") and names - ({"page"} if key == "list" else set()):
+        raise CorpusError("Only `archive` takes a date in its address, and `sitemap` takes no {page}.")
     with suppress(Refused):
         if clean_url(PLACEHOLDER.sub("1", template)) and re.match("https?://", template):
             return template

@@ -28,7 +28,7 @@ def options(text: str) -> list[str]:
 
 @cache
 def _zipf_weights(count: int) -> list[float]:
-    return list(accumulate(1 / (rank + 2) for rank in range(count)))
+    return list(accumulate(1 / (rank + 5) for rank in range(count)))
 
 
 def capital(text: str) -> str:

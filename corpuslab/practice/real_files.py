@@ -2,7 +2,6 @@
 
 import mimetypes
 import re
-import unicodedata
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +11,7 @@ from platformdirs import user_cache_path
 from corpuslab import __version__
 from corpuslab.errors import CorpusError, Refused
 from corpuslab.practice.pages import Page, Pages
-from corpuslab.practice.towns import Town, notice_board
+from corpuslab.practice.towns import Town, notice_board, usual_site
 from corpuslab.store.folder import written_whole
 from corpuslab.store.ids import digest_of
 from corpuslab.store.parallel import map_jobs
@@ -33,7 +32,7 @@ def real_sites(folder: Path) -> tuple[list[Town], Pages]:
     bodies = [path.read_bytes() for path in paths]
     texts = _texts(bodies)
     names = _town_names(texts)
-    towns = {name: Town(name, _site(name)) for name in sorted(set(names) - {""}) or ["Roccaserena"]}
+    towns = {name: Town(name, usual_site(name)) for name in sorted(set(names) - {""}) or ["Roccaserena"]}
     hosted: dict[Town, Pages] = {town: {} for town in towns.values()}
     for path, body, text, name in zip(paths, bodies, texts, names, strict=True):
         digest = digest_of(body)
@@ -84,9 +83,4 @@ def _town_names(texts: list[str]) -> list[str]:
 
     spelling: dict[str, str] = {}
     chosen = [trimmed(counts.most_common(1)[0][0]) if counts else "" for counts in named]
-    return [spelling.setdefault(_site(name), name) for name in chosen]
-
-
-def _site(name: str) -> str:
-    letters = re.sub("[^a-z]", "", unicodedata.normalize("NFKD", name).lower())
-    return f"comune.{letters[:60]}.example"
+    return [spelling.setdefault(usual_site(name), name) for name in chosen]

@@ -1,6 +1,8 @@
 """The town sites, and those of other bodies that write about the towns."""
 
 import datetime as dt
+import re
+import unicodedata
 from html import escape
 from typing import Any, NamedTuple
 
@@ -15,6 +17,11 @@ class Town(NamedTuple):
     name: str
     site: str
     population: int | None = None
+
+
+def usual_site(name: str) -> str:
+    letters = re.sub("[^a-z]", "", unicodedata.normalize("NFKD", name).lower())
+    return f"comune.{letters[:60]}.example"
 
 
 def generated_towns() -> list[Town]:

@@ -46,14 +46,19 @@ def practice_web(enabled: bool = True, files: Files = None) -> Iterator[str | No
             server.shutdown()
 
 
-def practice_towns(files: Files = None) -> "pd.DataFrame":
+def practice_towns(files: Files = None, among: "pd.DataFrame | None" = None) -> "pd.DataFrame":
     """The practice web's towns, as `queries` takes them: `place, site, population`.
 
     With `files`, they are the towns that those files name, and their population is unknown.
+    Given `among`, a table from `cl.places`, it is that table, with each town's site on the practice web.
     """
     import pandas as pd
 
-    return pd.DataFrame(_town_sites(_folder(files))[0], columns=["place", "site", "population"])
+    known = _town_sites(_folder(files))[0]
+    if among is None:
+        return pd.DataFrame(known, columns=["place", "site", "population"])
+    sites = {towns.usual_site(town.name): town.site for town in known}
+    return among.assign(site=[sites.get(usual, usual) for usual in map(towns.usual_site, among["place"])])
 
 
 def _folder(files: Files) -> Path | None:

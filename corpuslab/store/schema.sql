@@ -110,4 +110,5 @@ CREATE TABLE archives (
 
 -- The days that list an article, beside the one in its ledger row.
 CREATE TABLE relisted (url TEXT, day TEXT, PRIMARY KEY (url, day)) WITHOUT ROWID;
+CREATE INDEX relisted_by_day ON relisted (day);
 CREATE INDEX ledger_by_day ON ledger (site, day) WHERE site IS NOT NULL;

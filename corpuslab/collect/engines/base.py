@@ -14,6 +14,10 @@ from corpuslab.store.ids import clean_url
 FILE_ENDING = re.compile(r"\.(pdf|s?html?|docx?|xlsx?|pptx?|od[tsp]|rtf|txt|csv|xml|zip|jpe?g|png|gif)$")
 
 
+class Doubtful(Refused):
+    """This query has no sure answer, though the engine as a whole is working."""
+
+
 class Batch(NamedTuple):
     """The answer to one request."""
 

@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any
 
-from corpuslab.collect.engines.base import Batch, Engine, json_of, message_of, urls_in
+from corpuslab.collect.engines.base import Batch, Doubtful, Engine, json_of, message_of, urls_in
 from corpuslab.collect.fetcher import Fetcher
 from corpuslab.errors import CorpusError, Refused
 from corpuslab.store.conditions import as_list
@@ -14,6 +14,7 @@ class SearXNG(Engine):
     name = "searxng"
     home = "http://localhost:8888"
     known_options = ("engines", "categories", "time_range", "safesearch")
+    spared: frozenset[str] = frozenset()  # the engines that were down when others last gave hits
 
     def ask(self, fetcher: Fetcher, query: str, cursor: Any) -> Batch:
         page, down_before = cursor or (1, [])
@@ -36,8 +37,10 @@ class SearXNG(Engine):
         down = {str(one[0]): one[-1] for one in map(as_list, data.get("unresponsive_engines") or []) if one}
         # An engine that was already down while others gave hits says nothing about where those hits end.
         newly = ", ".join(f"{name}: {why}" for name, why in down.items() if name not in down_before)
-        doubt = Refused("engines did not answer", newly) if newly else None
-        return Batch(urls_in(data.get("results"), "url"), (page + 1, sorted(down)), doubt)
+        if urls := urls_in(data.get("results"), "url"):
+            self.spared = frozenset(down)
+        doubt = (Doubtful if down.keys() <= self.spared else Refused)("engines did not answer", newly)
+        return Batch(urls, (page + 1, sorted(down)), doubt if newly else None)
 
 
 class Serper(Engine):
