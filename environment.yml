@@ -7,6 +7,5 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - pip
-  - tesserocr # for OCR on Windows, where PyPI has no build of it
   - pip:
       - --editable .

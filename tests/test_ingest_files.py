@@ -37,7 +37,7 @@ def test_every_file_of_a_folder_is_a_document_or_has_a_reason(corpus, tmp_path):
         "pdf-named.txt": write_pdf("Altro atto del comune.", "Comune"),
         "page.html.gz": gzip.compress(PAGE.encode()),
         "deep/ansi.TXT": "Perché la città\r\nè così".encode("cp1252"),
-        "tei.xml": "<TEI><teiHeader><title>T</title></teiHeader><text><p>U<hi>n</hi>o</p><p>Due</p></text></TEI>",
+        "tei.xml": "<TEI><teiHeader><title>T</title></teiHeader><p>U<hi>n</hi>o</p><p>Due</p></TEI>",
         "box.zip": zipped(inner_txt="Dentro", more_zip=zipped(n_jsonl=news_lines(), bad_pdf=b"%PDF-1.4 no")),
         "empty.pdf": b"",
         "cut.pdf": PDF[:400],

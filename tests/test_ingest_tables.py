@@ -178,7 +178,8 @@ def test_a_stray_quotation_mark_swallows_no_row(corpus, tmp_path):
 
 def test_the_thesis_file_as_it_was_written(corpus, tmp_path):
     text = 'COMUNE DI PISA\nRossi & Figli, importo < 5 "euro" &amp;'
-    file = f'<doc url="http://a.example/x?a=1&b=2" name="atto "72".pdf">{text}</doc>\n<doc url="" name="b">\nDue\n'
+    file = f'<doc url="http://a.example/x?a=1&b=2" name="atto "72".pdf">{text}</doc>\n'
+    file += '<doc url="" name="b">\nDue\n'
     cl.ingest(corpus, written(tmp_path / "corpus.txt", file))
     table = corpus.documents()
     assert table.loc[0, ["url", "name", "text"]].tolist() == [

@@ -10,7 +10,14 @@ from corpuslab.study import params
 from corpuslab.study.plan import read_plan
 from corpuslab.study.project import SHIPPED
 
-CLEAN = "title: Città\nterms: [delibera, no]\nplaces:\n  - Forlì\ndelay: 0.5\npractice: true\nnotebooks: [01-search.ipynb]\n"
+CLEAN = """title: Città
+terms: [delibera, no]
+places:
+  - Forlì
+delay: 0.5
+practice: true
+notebooks: [01-search.ipynb]
+"""
 
 
 def plan_of(tmp_path, content, *more):

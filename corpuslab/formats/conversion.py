@@ -14,7 +14,7 @@ from corpuslab.formats.converter import CRASHED, Converted, Item, Settings, conv
 from corpuslab.formats.documents import document_rows
 from corpuslab.store.ids import document_id
 from corpuslab.store.ledger import Entry
-from corpuslab.store.parallel import map_jobs, progress
+from corpuslab.store.parallel import Workers, map_jobs, progress
 from corpuslab.store.shards import ShardWriter
 
 DUPLICATE = "same bytes as another file"
@@ -42,7 +42,7 @@ def _jobs(items: Iterable[Item]) -> Iterator[list[Item]]:
 class Conversion:
     """One run of the `convert` stage, or of `ingest` over single files."""
 
-    def __init__(self, writer: ShardWriter, stage: str, settings: Settings, workers: int | None) -> None:
+    def __init__(self, writer: ShardWriter, stage: str, settings: Settings, workers: Workers) -> None:
         require_number("time_limit", settings.time_limit, least=0.1, whole=False)
         self.writer, self.folder, self.stage = writer, writer.folder, stage
         self.work = partial(convert_items, settings)

@@ -11,6 +11,7 @@ from corpuslab.store import ledger
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.folder import Folder
 from corpuslab.store.ids import host_of
+from corpuslab.store.parallel import Workers
 from corpuslab.store.raw import Location
 from corpuslab.store.shards import ShardWriter
 
@@ -31,7 +32,7 @@ ORDER BY ledger.number
 
 
 def convert(
-    corpus: StoredCorpus, workers: int | None = None, *, ocr: bool = True, time_limit: float = 60
+    corpus: StoredCorpus, workers: Workers = None, *, ocr: bool = True, time_limit: float = 60
 ) -> "pd.DataFrame":
     """Turns the downloaded responses into documents, and returns how many met each fate.
 

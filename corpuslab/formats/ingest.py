@@ -22,7 +22,7 @@ from corpuslab.store import ledger
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.ids import digest_of
 from corpuslab.store.ledger import Entry
-from corpuslab.store.parallel import worker_count
+from corpuslab.store.parallel import Workers, worker_count
 from corpuslab.store.shards import ShardWriter, retire
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ FilePath = str | os.PathLike[str]
 def ingest(
     corpus: StoredCorpus,
     path: "FilePath | Iterable[FilePath] | pd.DataFrame",
-    workers: int | None = None,
+    workers: Workers = None,
     *,
     columns: Mapping[str, str] | None = None,
     day_first: bool | None = None,
@@ -81,7 +81,7 @@ class _Ingestion:
         corpus: StoredCorpus,
         writer: ShardWriter,
         settings: Settings,
-        workers: int | None,
+        workers: Workers,
         columns: dict[str, str],
         day_first: bool | None,
     ) -> None:

@@ -10,12 +10,12 @@ from corpuslab.errors import CorpusError, Refused
 from corpuslab.formats import cells
 from corpuslab.formats.records import Batch, Reading, field_cells, recognise, to_documents
 from corpuslab.store.ledger import Entry
-from corpuslab.store.parallel import map_jobs, progress
+from corpuslab.store.parallel import Workers, map_jobs, progress
 from corpuslab.store.shards import ShardWriter
 
 
 def take_records(
-    writer: ShardWriter, batches: Callable[[], Iterable[Batch]], reading: Reading, workers: int | None
+    writer: ShardWriter, batches: Callable[[], Iterable[Batch]], reading: Reading, workers: Workers
 ) -> str:
     """Returns what was added, in words. Raises `Refused` for a fault of the whole file."""
     try:
@@ -36,7 +36,7 @@ def _date_cells(batches: Iterable[Batch], reading: Reading) -> Iterator[str | No
         yield from map(cells.as_text, field_cells(records, fields.get("date") or fields.get("time", [])))
 
 
-def _take(writer: ShardWriter, batches: Iterable[Batch], reading: Reading, workers: int | None) -> str:
+def _take(writer: ShardWriter, batches: Iterable[Batch], reading: Reading, workers: Workers) -> str:
     damage: list[Refused] = []
 
     def until_damaged() -> Iterator[Batch]:
