@@ -4,9 +4,19 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from corpuslab.analyse.periods import UNKNOWN, chosen_period, require_corpus, totals
+from corpuslab.analyse.periods import (
+    UNKNOWN,
+    chosen_period,
+    fitting_period,
+    groups,
+    main_days,
+    require_corpus,
+    totals,
+)
 from corpuslab.store.conditions import period_bounds
 from corpuslab.store.corpus import StoredCorpus
+
+MAX_GROUPS = 50
 
 
 def counts_over_time(corpus: StoredCorpus, by: str = "year", *, group: str | None = "source") -> pd.DataFrame:
@@ -19,6 +29,21 @@ def counts_over_time(corpus: StoredCorpus, by: str = "year", *, group: str | Non
     by = chosen_period(corpus, by, least=20)
     empty = corpus.table(["characters"]).to_series().fill_null(0).to_numpy() == 0
     return corpus.result(totals(corpus, by, group, {"documents": np.ones(len(empty)), "empty": empty}), by=by)
+
+
+def finer_counts(corpus: StoredCorpus, group: str | None = "source") -> pd.DataFrame:
+    """`counts_over_time` by month, or by week or day where the corpus is too short for that.
+
+    It is summed over the groups if they are many, and leaves out undated documents and far-off stray dates.
+    """
+    require_corpus(corpus)
+    dates = corpus.table(["date"]).to_series()
+    if dates.count():
+        start, end = pl.Series(main_days(dates)).cast(pl.Date)
+        corpus = corpus.where(start=start, end=end)
+    by = fitting_period(dates, least=20)
+    few = group is not None and groups(corpus, group).n_unique() <= MAX_GROUPS
+    return counts_over_time(corpus, "month" if by == "year" else by, group=group if few else None)
 
 
 def source_counts(corpus: StoredCorpus, *, end: object = None, total: bool = True) -> pd.DataFrame:

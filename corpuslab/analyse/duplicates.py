@@ -24,18 +24,20 @@ FOLDER = f"duplicates-1-tokens{tokens.VERSION}-polars{pl.__version__}"
 # So many of a document's candidates are verified; the rest, up to the second figure, only if those fail.
 FIRST_TRIED, MOST_TRIED = 4, 32
 KEPT_RESULTS = 8
+MAX_PAIRS = 10_000_000
 
 
 def duplicates(
-    corpus: StoredCorpus, threshold: float = THRESHOLD, *, workers: int | None = None
+    corpus: StoredCorpus, threshold: float = THRESHOLD, *, all_pairs: bool = False, workers: int | None = None
 ) -> pd.DataFrame:
     """`id, duplicate_of, similarity`, a row for each document that repeats an earlier one, oldest first.
 
-    `similarity` is the exact Jaccard index of the two texts' sets of 5-word shingles, in lower case and without
-    punctuation. `duplicate_of` is the closest earlier document found, by date, time and arrival. A text with
-    no word repeats nothing. `source, date, title, url, original_source, original_url` follow.
+    `similarity` is the exact Jaccard index of the two texts' sets of 5-word shingles, in lower case and
+    without punctuation. `duplicate_of` is the closest earlier document found, by date, time and arrival.
+    With `all_pairs` there is a row for every earlier one, up to 32 different texts. A text with no word
+    repeats nothing. `source, date, title, url, original_source, original_url` follow.
     """
-    found = repeats(corpus, threshold, workers)
+    found = repeats(corpus, threshold, workers, all_pairs)
     table = corpus.table(["id", "source", "date", "title", "url"])
     copies, originals = table[found["document"]], table[found["original"]]
     rows = copies.with_columns(
@@ -54,12 +56,16 @@ def duplicate_ids(corpus: StoredCorpus) -> list[str]:
     return whole.table(["id"]).to_series().gather(repeats(whole)["document"]).to_list()
 
 
-def repeats(corpus: StoredCorpus, threshold: float = THRESHOLD, workers: int | None = None) -> pl.DataFrame:
+def repeats(
+    corpus: StoredCorpus, threshold: float = THRESHOLD, workers: int | None = None, all_pairs: bool = False
+) -> pl.DataFrame:
     """`document, original, similarity`, with documents numbered in the view."""
     require_corpus(corpus)
     require_number("threshold", threshold, least=LOWEST_THRESHOLD, whole=False)
     if threshold > 1:
         raise CorpusError(f"threshold must be 1 or less, as in 0.8 for 80% alike, not {threshold!r}.")
+    if all_pairs:
+        return _find(corpus, threshold, workers, all_pairs=True)
     folder = corpus.path / "derived" / FOLDER / "found"
     path = folder / f"{_state(corpus, threshold)}.parquet"
     if not path.exists():
@@ -83,7 +89,9 @@ def _state(corpus: StoredCorpus, threshold: float) -> str:
     return state.hexdigest()[:24]
 
 
-def _find(corpus: StoredCorpus, threshold: float, workers: int | None) -> pl.DataFrame:
+def _find(
+    corpus: StoredCorpus, threshold: float, workers: int | None, all_pairs: bool = False
+) -> pl.DataFrame:
     index = open_index(corpus, workers)
     if not index.shards:
         return pl.DataFrame(schema={"document": pl.UInt32, "original": pl.UInt32, "similarity": pl.Float64})
@@ -103,9 +111,30 @@ def _find(corpus: StoredCorpus, threshold: float, workers: int | None) -> pl.Dat
     firsts = texts.filter(is_first)
     signatures = sketches["signature"].gather(firsts["sketch"]).to_numpy()
     del sketches
-    near = _near(corpus, index, firsts, signatures, threshold, workers)
-    both = pl.concat([texts.filter(~is_first).select(near.columns), near])
-    return both.sort("order").drop("order")
+    near = _near(
+        corpus, index, firsts, signatures, threshold, workers, MOST_TRIED if all_pairs else FIRST_TRIED
+    )
+    if all_pairs:
+        return _every_pair(texts, near)
+    closest = near.unique("document", keep="first")
+    return pl.concat([texts.filter(~is_first).select(near.columns), closest]).sort("order").drop("order")
+
+
+def _every_pair(texts: pl.DataFrame, near: pl.DataFrame) -> pl.DataFrame:
+    """Spreads the pairs of distinct texts over all the copies of each."""
+    copies = texts.select("order", "document", text="original")
+    sizes = copies.group_by("text").len().cast({"len": pl.Float64})
+    alike = near.select("similarity", text="document", text_right="original")
+    equal = sizes.filter(pl.col("len") > 1).select(similarity=1.0, text="text", text_right="text")
+    links = pl.concat([alike, equal, alike.select("similarity", text="text_right", text_right="text")])
+    counts = links.join(sizes, on="text").join(sizes, left_on="text_right", right_on="text")
+    if (counts["len"] * counts["len_right"]).sum() > 2 * MAX_PAIRS:
+        raise CorpusError(
+            f"There are over {MAX_PAIRS:,} pairs. Leave all_pairs out, or take a part with where()."
+        )
+    pairs = links.join(copies, on="text").join(copies, left_on="text_right", right_on="text")
+    pairs = pairs.filter(pl.col("order") > pl.col("order_right")).sort("order", "order_right")
+    return pairs.select("document", original="document_right", similarity="similarity")
 
 
 def _near(
@@ -115,7 +144,9 @@ def _near(
     signatures: np.ndarray,
     threshold: float,
     workers: int | None,
+    first_tried: int,
 ) -> pl.DataFrame:
+    """`order, document, original, similarity` for the verified pairs of these texts, the closest first."""
     later, earlier = minhash.candidates(signatures, threshold, MOST_TRIED)
     fingerprints, documents = texts["fingerprint"], texts["document"]
 
@@ -129,10 +160,10 @@ def _near(
         known = remembered(corpus, f"{FOLDER}/overlaps", keys, exact)
         return pairs.with_columns(known["similarity"]).filter(pl.col("similarity") >= threshold)
 
-    likeliest = minhash.ranks_in_runs(later) < FIRST_TRIED
+    likeliest = minhash.ranks_in_runs(later) < first_tried
     found = verified(likeliest)
     found = pl.concat([found, verified(~likeliest & ~np.isin(later, found["later"]))])
-    best = found.sort("similarity", "earlier", descending=[True, False]).unique("later", keep="first")
+    best = found.sort("similarity", "earlier", descending=[True, False])
     copies = texts.select("order", "document")[best["later"]]
     return copies.with_columns(original=documents.gather(best["earlier"]), similarity=best["similarity"])
 

@@ -96,8 +96,17 @@ def groups(corpus: StoredCorpus, column: str) -> pl.Series:
     return values if isinstance(values.dtype, pl.List) else values.cast(pl.String).fill_null(UNKNOWN)
 
 
-def totals(corpus: StoredCorpus, by: str, group: str | None, counts: dict[str, np.ndarray]) -> pl.DataFrame:
-    """`period`, the group, and the sum of each count that the documents have. Empty periods have zeros."""
+def totals(
+    corpus: StoredCorpus,
+    by: str,
+    group: str | None,
+    counts: dict[str, np.ndarray],
+    dates: pl.Series | None = None,
+) -> pl.DataFrame:
+    """`period`, the group, and the sum of each count that the documents have. Empty periods have zeros.
+
+    Given `dates`, one or none for each document, their `first` and `last` are added.
+    """
     cells, names = periods(corpus, by)
     grid = pl.DataFrame({"period": names}, schema={"period": pl.String})
     rows: np.ndarray | slice = slice(None)
@@ -119,4 +128,9 @@ def totals(corpus: StoredCorpus, by: str, group: str | None, counts: dict[str, n
         cells = cells[rows] * len(kinds) + values.cast(pl.Enum(kinds)).to_physical().to_numpy()
         grid = grid.join(kinds.to_frame(group), how="cross", maintain_order="left_right")
     sums = {name: np.bincount(cells, count[rows], grid.height) for name, count in counts.items()}
-    return grid.with_columns(pl.Series(name, total.astype(np.int64)) for name, total in sums.items())
+    grid = grid.with_columns(pl.Series(name, total.astype(np.int64)) for name, total in sums.items())
+    if dates is None:
+        return grid
+    dated = pl.DataFrame({"cell": cells, "date": dates[rows]}).drop_nulls().cast({"cell": pl.UInt32})
+    ends = dated.group_by("cell").agg(first=pl.min("date"), last=pl.max("date"))
+    return grid.with_row_index("cell").join(ends, on="cell", how="left", maintain_order="left").drop("cell")

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterator
+from itertools import pairwise
 
 import polars as pl
 
@@ -35,7 +36,7 @@ def is_impossible(dates: pl.Series) -> pl.Series:
     """In the future, a placeholder, or from before the web and far from the rest of the corpus."""
     years = dates.dt.year()
     known, early = years.drop_nulls().unique().sort(), 0
-    for year, following in zip(known, known[1:], strict=False):
+    for year, following in pairwise(known):
         few = year < FIRST_WEB_YEAR and (years <= year).sum() <= max(0.05 * years.count(), 1)
         if few and following - year > 5 and years.count() >= 5:
             early = year

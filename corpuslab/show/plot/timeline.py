@@ -22,7 +22,6 @@ FORMS = {
 }
 PER_YEAR = {"year": 1, "month": 12, "week": 52, "day": 366}
 MAX_BARS = 64
-PALE = "#C9C9C9"
 
 
 def require_columns(table: object, analysis: str, *columns: str) -> None:
@@ -48,29 +47,31 @@ class Timeline:
     left_off: list[str]
 
     @classmethod
-    def of(cls, table: pd.DataFrame) -> "Timeline":
-        """From a table with `period` and `documents`. A stray date does not stretch the axis."""
-        sizes = table["documents"].groupby(table["period"].astype(str), sort=False).sum()
-        undated, sizes = int(sizes.get(UNDATED, 0)), sizes.drop(UNDATED, errors="ignore")
-        name = sizes.index[0] if len(sizes) else "2000"
+    def of(cls, table: pd.DataFrame, span: str = "documents") -> "Timeline":
+        """From a table with `period` and `documents`. The axis covers most of `span`: a stray does not stretch it."""
+        sums = table[list({"documents", span})].groupby(table["period"].astype(str), sort=False).sum()
+        undated, sums = int(sums["documents"].get(UNDATED, 0)), sums.drop(UNDATED, errors="ignore")
+        name = sums.index[0] if len(sums) else "2000"
         by = next((by for by, form in FORMS.items() if re.fullmatch(form, name)), "weekday")
         left_off = [f"{counted(undated)} with no {'time' if by == 'hour' else 'date'}"] if undated else []
-        if not sizes.any():
+        if not sums[span].any():
             return cls(by, [], left_off)
         if by not in CYCLES:
-            sizes = sizes.sort_index()
-            used = np.flatnonzero(sizes)
-            first, last = main_span(used, sizes.to_numpy()[used], PER_YEAR[by] * (5 if by == "year" else 1))
-            for strays in (sizes.iloc[used[used < first]], sizes.iloc[used[used > last]]):
-                if len(strays):
+            sums = sums.sort_index()
+            used = np.flatnonzero(sums[span])
+            first, last = main_span(
+                used, sums[span].to_numpy()[used], PER_YEAR[by] * (5 if by == "year" else 1)
+            )
+            for side in (sums["documents"].iloc[:first], sums["documents"].iloc[last + 1 :]):
+                if len(strays := side[side > 0]):
                     when = " to ".join(dict.fromkeys([strays.index[0], strays.index[-1]]))
                     left_off.append(f"{counted(strays.sum())} dated {when}")
-            sizes = sizes.iloc[first : last + 1]
-        return cls(by, list(sizes.index), left_off)
+            sums = sums.iloc[first : last + 1]
+        return cls(by, list(sums.index), left_off)
 
-    def values(self, table: pd.DataFrame, column: str, missing: float = 0) -> np.ndarray:
-        sums = table[column].groupby(table["period"].astype(str)).sum(min_count=1)
-        return sums.reindex(self.names, fill_value=missing).to_numpy(float)
+    def values(self, table: pd.DataFrame, column: str) -> np.ndarray:
+        sums = table[column].groupby(table["period"].astype(str)).sum()
+        return sums.reindex(self.names, fill_value=0).to_numpy(float)
 
     def label(self, ax: Axes) -> None:
         names, places = self.names, np.arange(len(self.names))

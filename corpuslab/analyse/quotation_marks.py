@@ -1,0 +1,234 @@
+"""Finding short quotations by pairing their marks. It reads the text's bytes, since spacing tells which way a
+straight mark faces, and tokens have none."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from corpuslab.language.resources import settings, word_list
+
+MAX_WORDS = 10
+MAX_BYTES = 240
+# Each mark with the way it faces unless its neighbours say otherwise: 1 opens, -1 closes, 0 is straight.
+DOUBLE = {'"': 0, "«": 1, "»": -1, "„": 1, "“": 1, "”": -1, "‟": 1}
+SINGLE = {"'": 0, "‘": 1, "’": -1, "‚": 1, "‹": 1, "›": -1}
+MARKS = "".join([*DOUBLE, *SINGLE])
+SPACE, PUNCTUATION, WORD = range(3)
+BLOCK = 1 << 18
+
+_CODES = np.array(sorted(map(ord, MARKS)))
+_FACING = np.array([(DOUBLE | SINGLE)[chr(code)] for code in _CODES], np.int8)
+# What kind of character each code point is, up to the arrows and symbols. Any later one is taken for a letter.
+_KINDS = np.full(0x2C01, WORD, np.int8)
+_KINDS[:0xC0] = [WORD if chr(code).isalnum() else PUNCTUATION for code in range(0xC0)]
+_KINDS[0x2000:0x2C00] = PUNCTUATION
+_KINDS[[*range(0x21), 0xA0, *range(0x2000, 0x200C), 0x2028, 0x2029, 0x202F]] = SPACE
+
+
+@dataclass
+class Marks:
+    """Quotation marks in the order of the text."""
+
+    start: np.ndarray  # in bytes
+    end: np.ndarray
+    code: np.ndarray
+    row: np.ndarray
+    left: np.ndarray  # the kind of character on each side
+    right: np.ndarray
+
+    def __getitem__(self, chosen: np.ndarray) -> "Marks":
+        return Marks(*(values[chosen] for values in vars(self).values()))
+
+    def are(self, characters: str) -> np.ndarray:
+        return np.isin(self.code, list(map(ord, characters)))
+
+
+def quotations(texts: pl.Series, language: str) -> pl.DataFrame:
+    """`row, text, nests`: what stands between each pair of marks, if it is short, in the order of the text.
+
+    A quotation that `nests` another has that one's marks in its text.
+    """
+    array = texts.cast(pl.String).fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    offsets = np.frombuffer(array.buffers()[1], np.int64)[array.offset :][: len(array) + 1]
+    data = np.frombuffer(array.buffers()[2] or b" ", np.uint8)
+    marks = _marks(data, offsets)
+    is_double = marks.are("".join(DOUBLE))
+    doubles = marks[is_double]
+    singles = marks[~is_double & ((marks.left != WORD) | (marks.right != WORD))]
+    spans = np.hstack([*_double_pairs(doubles, data), _single_pairs(singles, data, language)])
+    starts, ends = spans[:, np.argsort(spans[0], kind="stable")]
+    following = np.searchsorted(doubles.start, starts)
+    nests = np.append(doubles.start, len(data))[following] < ends
+    single_start = np.searchsorted(starts, ends) > np.arange(len(starts)) + 1
+    found = pl.DataFrame(
+        {
+            "row": (np.searchsorted(offsets, starts, "right") - 1).astype(np.uint32),
+            "text": _cut(data, starts, ends),
+            "nests": nests | single_start,
+        }
+    )
+    too_long = pl.col("text").str.count_matches(" ", literal=True) > MAX_WORDS + 2
+    return found.filter(~too_long)
+
+
+def _cut(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> pl.Series:
+    """These stretches as strings. Arrow slices them out, with the stretches between them left untaken."""
+    taken = []
+    left = np.arange(len(starts))
+    while len(left) or not taken:  # a nested stretch begins before the one around it ends, and must wait
+        reach = np.maximum.accumulate(ends[left])
+        free = np.append(True, starts[left][1:] >= reach[:-1])[: len(left)]
+        chosen, left = left[free], left[~free]
+        limits = np.append(np.column_stack([starts[chosen], ends[chosen]]).ravel(), len(data))
+        buffers = [None, pa.py_buffer(limits), pa.py_buffer(data)]
+        strings = pa.Array.from_buffers(pa.large_string(), len(limits) - 1, buffers)
+        taken.append((chosen, strings.take(np.arange(0, len(strings), 2))))
+    order = np.argsort(np.concatenate([chosen for chosen, _ in taken]))
+    return pl.Series(pa.concat_arrays([strings for _, strings in taken]).take(order))
+
+
+def _code_points(data: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The characters that begin at these bytes. One of four bytes, an emoji, comes out as a symbol."""
+    first, second, third = (data.take(starts + step, mode="clip").astype(np.int32) for step in range(3))
+    two = (first & 0x1F) << 6 | second & 0x3F
+    codes = np.where(first < 0x80, first, np.where(first < 0xE0, two, (two & 0x3FF) << 6 | third & 0x3F))
+    return np.where(first >= 0xF0, 0x2600, codes)
+
+
+def _marks(data: np.ndarray, offsets: np.ndarray) -> Marks:
+    found = [np.zeros(0, np.int64)]
+    for start in range(offsets[0], offsets[-1], BLOCK):  # in blocks that stay in the processor's cache
+        block = data[start : min(start + BLOCK, offsets[-1])]
+        # The first bytes of all marks: 0xC2 and 0xE2 differ in one bit.
+        first = (block | 0x20) == 0xE2
+        first |= block == ord('"')
+        first |= block == ord("'")
+        found.append(np.flatnonzero(first) + start)
+    starts = np.concatenate(found)
+    codes = _code_points(data, starts)
+    starts, codes = starts[is_mark := np.isin(codes, _CODES)], codes[is_mark]
+    ends = starts + 1 + (codes > 0x7F) + (codes > 0x7FF)
+    rows = np.repeat(np.arange(len(offsets) - 1), np.diff(np.searchsorted(starts, offsets)))
+    before = starts - 1
+    for _ in range(3):
+        before -= data.take(before, mode="clip") >> 6 == 2
+    left, right = (_KINDS.take(_code_points(data, places), mode="clip") for places in (before, ends))
+    left[starts == offsets[rows]] = right[ends == offsets[rows + 1]] = SPACE
+    return Marks(starts, ends, codes, rows, left, right)
+
+
+def _opening(marks: Marks) -> np.ndarray:
+    """Whether each double mark opens a quotation."""
+    leaning = marks.right - marks.left  # a mark leans towards the words that it encloses
+    facing = _FACING[np.searchsorted(_CODES, marks.code)]
+    after_low = np.roll(marks.are("„"), 1) & (marks.row == np.roll(marks.row, 1))
+    facing[marks.are("“") & ((leaning < 0) | (after_low & (leaning < 2)))] = -1
+    facing[marks.are("”") & (leaning == 2)] = 1
+    # Polish and German also set their guillemets the other way round: »tak«.
+    turned = marks.are("»") & (leaning == 2) & np.roll(marks.are("«") & (leaning < 0), -1)
+    facing[turned], facing[np.roll(turned, 1)] = 1, -1
+    # A straight mark that leans neither way does the opposite of the straight mark before it.
+    straight = np.flatnonzero(facing == 0)
+    ways, places = np.sign(leaning[straight]), np.arange(len(straight))
+    ways[(ways == 0) & (np.diff(marks.row[straight], prepend=-1) != 0)] = 1
+    last_sure = np.maximum.accumulate(np.where(ways != 0, places, 0))
+    facing[straight] = ways[last_sure] * (1 - 2 * ((places - last_sure) % 2))
+    return facing > 0
+
+
+def _adjacent(marks: Marks, opens: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The opening marks that have a closing one next, among some marks, and those closing ones."""
+    first, second = among[:-1], among[1:]
+    paired = opens[first] & ~opens[second] & (marks.row[first] == marks.row[second])
+    return first[paired], second[paired]
+
+
+def _short(marks: Marks, openers: np.ndarray, closers: np.ndarray) -> np.ndarray:
+    starts, ends = marks.end[openers], marks.start[closers]
+    return np.array([starts, ends])[:, (ends > starts) & (ends - starts <= MAX_BYTES)]
+
+
+def _double_pairs(marks: Marks, data: np.ndarray) -> list[np.ndarray]:
+    """The innermost quotations, then those around them, then those that share an inner one's closing mark."""
+    opens, free = _opening(marks), np.ones(len(marks.start), bool)
+    closer_of, spans = np.full(len(free) + 2, -1), []
+    for _ in range(4):
+        openers, closers = _adjacent(marks, opens, np.flatnonzero(free))
+        free[openers] = free[closers] = False
+        closer_of[openers] = closers
+        spans.append(_short(marks, openers, closers))
+    # «ОАО «Газпром»: Russian does not double the closing mark.
+    unclosed = free & opens
+    outer = np.flatnonzero(unclosed & (marks.right == WORD) & (marks.left != WORD))
+    inner = outer + 1 + np.append(unclosed, False)[outer + 1]  # «ОАО «НК «Роснефть»
+    outer, inner = outer[closer_of[inner] == inner + 1], inner[closer_of[inner] == inner + 1]
+    alike = (marks.code[outer] == marks.code[inner]) & (marks.row[outer] == marks.row[inner])
+    near = alike & (marks.start[inner + 1] - marks.end[outer] <= MAX_BYTES)
+    outer, inner = outer[near], inner[near]
+    sure = [_ends_there(marks, data, *pair) for pair in zip(outer.tolist(), inner.tolist(), strict=True)]
+    return [*spans, _short(marks, outer[sure], inner[sure] + 1)]
+
+
+def _text(data: np.ndarray, start: int, end: int) -> str:
+    return data[max(start, 0) : end].tobytes().decode("utf-8", "ignore")
+
+
+def _ends_there(marks: Marks, data: np.ndarray, outer: int, inner: int) -> bool:
+    """Whether an unclosed quotation surely ends with the first one inside it."""
+
+    def between(mark: int) -> str:
+        if mark < 0 or mark + 1 == len(marks.row) or marks.row[mark] != marks.row[mark + 1]:
+            return "\n"
+        return _text(data, marks.end[mark], min(marks.start[mark + 1], marks.end[mark] + 2 * MAX_BYTES))
+
+    # In "Спартак "и "Зенит", the second mark only seems to open.
+    if (
+        marks.code[outer] == ord('"')
+        and marks.right[outer - 1] == WORD
+        and len(between(outer - 1).split()) in range(1, 6)
+    ):
+        return False
+    # In «Мы за «Зенит» и «Спартак», the speech runs on to the last mark of its sentence.
+    lead, rest = between(outer), between(inner + 1)
+    return "\n" not in lead and (len(lead.split()) == 1 or bool(re.search(r"^[,;:]|[.!?\n]", rest)))
+
+
+def _single_pairs(marks: Marks, data: np.ndarray, language: str) -> np.ndarray:
+    """Single marks are apostrophes too, so a pair counts only if it hugs its words from both sides."""
+    opens = (marks.right == WORD) & ~marks.are("›")
+    usable = opens | ((marks.left != SPACE) & (marks.right != WORD))
+    clipped = set(word_list(language, "news", "clipped_words"))
+    for mark in np.flatnonzero(opens & marks.are("'’‘")).tolist():
+        word = re.match(r"\w*", _text(data, marks.end[mark], marks.end[mark] + 40))[0]  # type: ignore[index]
+        usable[mark] = not (
+            word in clipped or re.fullmatch(r"\d\ds?", word) or (word.lower() in clipped and len(word) > 3)
+        )
+    among = np.flatnonzero(usable)
+    openers, closers = _adjacent(marks, opens, among)
+    if ending := settings(language, "news").get("apostrophe_after"):
+        # In 'the players' union', the first mark that could close is passed over for a surer one.
+        own = re.compile(f"(?:{ending})$", re.IGNORECASE)
+
+        def doubtful(mark: int) -> bool:
+            return bool(own.search(_text(data, marks.start[mark] - 12, marks.start[mark])))
+
+        for pair, place in enumerate(np.searchsorted(among, closers).tolist()):
+            for mark in among[place : place + 3].tolist():
+                stretch = _text(
+                    data,
+                    marks.start[closers[pair]],
+                    min(marks.start[mark], marks.start[closers[pair]] + MAX_BYTES),
+                )
+                if (
+                    opens[mark]
+                    or marks.row[mark] != marks.row[closers[pair]]
+                    or re.search(r"[.!?]\s|\n", stretch)
+                ):
+                    break
+                if not doubtful(mark):
+                    closers[pair] = mark
+                    break
+    return _short(marks, openers, closers)

@@ -1,0 +1,187 @@
+"""Figures of quoted phrases."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
+
+from corpuslab.analyse.fits import log_spaced
+from corpuslab.show.plot.timeline import MAX_BARS, Timeline, legend_below, require_columns, shortened
+from corpuslab.show.style import (
+    COLOURS,
+    GREY,
+    NUMBERS,
+    count_axis,
+    mark_generated,
+    new_axes,
+    say_instead,
+    styled,
+)
+
+NO_PHRASES = "No phrase fills its quotation marks."
+
+
+def _bars(ax: Axes, names: pd.Series, counts: pd.Series, colour: str, slots: int = 0) -> None:
+    places = np.arange(len(names))
+    bars = ax.barh(places, counts, 0.72, color=colour)
+    ax.bar_label(bars, [f"{count:,}" for count in counts], padding=2, fontsize=7.5)
+    ax.set_yticks(places, [shortened(name, 36) for name in names])
+    ax.set_ylim(max(len(names), slots) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="y", visible=False)
+    ax.margins(x=0.14)
+    count_axis(ax.xaxis)
+    ax.locator_params(axis="x", nbins=5)
+
+
+def _logarithmic(axis: Axis, low: float, high: float) -> None:
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    axis.set_major_formatter(NUMBERS)
+    axis.set_minor_formatter(NullFormatter())
+
+
+@styled
+def quoted_ngrams(phrases: pd.DataFrame, ax: Axes | None = None, *, count: int = 15) -> Axes:
+    """The most frequent phrases of `cl.quoted_ngrams`."""
+    require_columns(phrases, "quoted_ngrams", "phrase", "frequency")
+    top = phrases.head(count)
+    ax = new_axes(ax, figsize=(6.8, 1.1 + 0.2 * max(len(top), 4)))
+    mark_generated(ax, phrases)
+    if top.empty:
+        return say_instead(ax, NO_PHRASES)
+    _bars(ax, top["phrase"], top["frequency"], COLOURS[0])
+    ax.set(title="The most frequent quoted phrases", xlabel="Uses in quotation marks")
+    return ax
+
+
+@styled
+def phrase_ranks(ranks: pd.DataFrame | dict[str, pd.DataFrame], ax: Axes | None = None) -> Axes:
+    """The Zipf curve of `cl.phrase_ranks`, or those of a dict of such tables."""
+    named = ranks if isinstance(ranks, dict) else {"Phrases": ranks}
+    for table in named.values():
+        require_columns(table, "phrase_ranks", "rank", "frequency", "fitted")
+    ax = new_axes(ax)
+    mark_generated(ax, *named.values())
+    if not (named := {name: table for name, table in named.items() if len(table)}):
+        return say_instead(ax, NO_PHRASES)
+    for number, (name, table) in enumerate(named.items()):
+        shown, colour = table.iloc[log_spaced(1, len(table), 600) - 1], COLOURS[number % len(COLOURS)]
+        slope = f" (slope {table.attrs['slope']:.2f})" if "slope" in table.attrs else ""
+        ax.plot(shown["rank"], shown["frequency"], ".", markersize=3.5, color=colour, label=f"{name}{slope}")
+        ax.plot(shown["rank"], shown["fitted"], "--", linewidth=0.9, color=colour)
+    ax.set(
+        title="Zipf's law among quoted phrases", xscale="log", yscale="log", xlabel="Rank", ylabel="Frequency"
+    )
+    _logarithmic(ax.xaxis, 1, max(map(len, named.values())))
+    _logarithmic(ax.yaxis, 1, max(table["frequency"].max() for table in named.values()))
+    ax.set_xlim(left=0.8)
+    ax.set_ylim(bottom=0.8)
+    ax.legend(markerscale=2.5, loc="upper right")
+    return ax
+
+
+@styled
+def chronology(uses: pd.DataFrame, ax: Axes | None = None, *, per_million: bool = False) -> Axes:
+    """The table of `cl.chronology`: quoted beside unquoted uses, as counts or per million words."""
+    require_columns(uses, "chronology", "period", "quoted", "unquoted", "words", "documents")
+    ax = new_axes(ax, figsize=(6.8, 3.4))
+    mark_generated(ax, uses)
+    phrase = shortened(uses.attrs.get("phrase", "The phrase"), 44)
+    time = Timeline.of(uses, span="words")
+    if not time.names or not time.values(uses, "documents").any():
+        return say_instead(
+            ax, f"“{phrase}” occurs in no {'dated ' if uses['documents'].any() else ''}document."
+        )
+    places, words, handles = np.arange(len(time.names)), time.values(uses, "words"), []
+    for name, shift, colour in (("quoted", -0.2, COLOURS[1]), ("unquoted", 0.2, COLOURS[0])):
+        values = time.values(uses, name)
+        if per_million:
+            values = 1e6 * values / np.where(words > 0, words, np.nan)
+        if len(places) <= MAX_BARS / 2:
+            handles.append(ax.bar(places + shift, values, 0.4, color=colour))
+        else:
+            handles += ax.plot(places, values, color=colour, linewidth=1, marker=".", markersize=2)  # type: ignore[arg-type]
+    ax.set(title=f"“{phrase}”{', in all its forms' if uses.attrs.get('inflected') else ''}")
+    ax.set(ylabel="Uses per million words" if per_million else "Uses", ylim=(0, None))
+    totals = [f"{uses[name].sum():,}" for name in ("quoted", "unquoted")]
+    legend_below(ax, handles, [f"In quotation marks ({totals[0]})", f"Without ({totals[1]})"])
+    time.label(ax)
+    ax.yaxis.set_major_formatter(NUMBERS) if per_million else count_axis(ax.yaxis)
+    return ax
+
+
+@styled
+def contexts(table: pd.DataFrame, *, count: int = 10) -> Figure:
+    """The most frequent words on each side, from `cl.contexts`."""
+    require_columns(table, "contexts", "side", "context", "frequency")
+    sides = {side: table[table["side"] == side].head(count) for side in ("left", "right")}
+    slots = max(4, *map(len, sides.values()))
+    figure, panels = plt.subplots(1, 2, figsize=(6.8, 1.3 + 0.2 * slots), sharex=True)
+    for ax, (side, rows), colour in zip(panels, sides.items(), COLOURS, strict=False):
+        if rows.empty:
+            say_instead(ax, f"Nothing stands on its {side}.")
+            continue
+        _bars(ax, rows["context"], rows["frequency"], colour, slots)
+        ax.set_title(f"On its {side}", weight="normal", size=9)
+        ax.set_xlabel("Uses")
+    phrase = shortened(table.attrs.get("phrase", "the phrase"), 44)
+    figure.suptitle(f"The words around “{phrase}”", x=0.01, ha="left", weight="bold", size=10.5)
+    mark_generated(panels[0], table)
+    return figure
+
+
+@styled
+def regular_phrases(table: pd.DataFrame, ax: Axes | None = None, *, labels: int = 16) -> Axes:
+    """Each phrase of `cl.regular_phrases` by its frequency and regularity. Frequent and outlying ones are named."""
+    require_columns(table, "regular_phrases", "phrase", "documents", "regularity")
+    ax = new_axes(ax, figsize=(6.8, 4.4))
+    mark_generated(ax, table)
+    if table.empty:
+        return say_instead(ax, "No quoted phrase recurs in enough dated documents.")
+    x, y, many = table["documents"].to_numpy(), table["regularity"].to_numpy(), len(table) > 2000
+    ax.scatter(
+        x, y, 5 if many else 14, COLOURS[0], alpha=0.25 if many else 0.55, linewidths=0, rasterized=many
+    )
+    reach, top = max(x.max() / x.min(), 2), min(1.03, 1.15 * y.max() + 0.02)
+    ax.set(title="How regularly quoted phrases recur", xscale="log", ylim=(0, top))
+    ax.set(xlabel="Documents that quote the phrase", ylabel="Regularity over time and sources")
+    ax.set_xlim(x.min() / reach**0.04, x.min() * reach**1.3)
+    _logarithmic(ax.xaxis, *ax.get_xlim())
+    across = np.log(x / x.min()) / np.log(reach) / 1.34
+    named: list[int] = []
+    for row in np.argsort(-(across + np.abs(y - np.median(y)) / 2), kind="stable")[:300]:
+        level, offset = np.abs(y - y[row]) / top, across - across[row]
+        covered = (level < 0.018) & (offset > 0) & (offset < 0.25)
+        clear = not covered.any() and all(abs(offset[n]) > 0.27 or level[n] > 0.04 for n in named)
+        if clear and len(named) < labels:
+            named.append(row)
+            name = shortened(table["phrase"].iloc[row], 24)
+            ax.annotate(name, (x[row], y[row]), (4, 0), textcoords="offset points", va="center", size=7.5)
+    ax.scatter(x[named], y[named], 16, COLOURS[1], linewidths=0)
+    return ax
+
+
+@styled
+def fading_quotes(table: pd.DataFrame, ax: Axes | None = None, *, count: int = 15) -> Axes:
+    """For each phrase of `cl.fading_quotes`, its quoted share in the earlier and the later half of its uses."""
+    require_columns(table, "fading_quotes", "phrase", "early_share", "late_share")
+    top = table.head(count)
+    ax = new_axes(ax, figsize=(6.8, 1.4 + 0.22 * max(len(top), 3)))
+    mark_generated(ax, table)
+    if top.empty:
+        return say_instead(ax, "No phrase clearly loses its quotation marks.")
+    places = np.arange(len(top))
+    ax.hlines(places, top["late_share"], top["early_share"], color=GREY, linewidth=1)
+    dots = [
+        ax.scatter(top[name], places, 28, colour, zorder=3, clip_on=False)
+        for name, colour in (("early_share", COLOURS[1]), ("late_share", COLOURS[0]))
+    ]
+    ax.set_yticks(places, [shortened(phrase, 36) for phrase in top["phrase"]])
+    ax.set(title="Phrases that lose their quotation marks", xlabel="Share of uses in quotation marks")
+    ax.set(xlim=(-0.02, 1.02), ylim=(len(top) - 0.4, -0.6))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    legend_below(ax, dots, ["Earlier half", "Later half"])
+    return ax
