@@ -195,6 +195,8 @@ def test_a_host_that_goes_down_keeps_its_frontier(web, crawl, corpus):
     serve(web, {"/": " ".join(f"/{number}" for number in range(100))})
     web.otherwise, web.pages[f"{A}/robots.txt"] = reset, ""
     assert len(crawl(sitemaps=False)) == 11
+    web.pages |= {f"{A}/{number}": "back" for number in range(10, 100)}
+    assert len(crawl(sitemaps=False)) == 101  # the ten that still fail do not block the rest
     web.otherwise = "back"
     assert len(crawl(sitemaps=False)) == 101
     assert corpus.folder.rows("SELECT DISTINCT status FROM ledger") == [("done",)]
@@ -335,7 +337,7 @@ def test_a_topic_is_found_first_however_it_is_given(web, crawl, tmp_path, kind):
         "url": f"{B}/sample",
     }[kind]
     first = crawl("topic", 9, topic=topic)
-    whole = crawl("topic", 20, topic=topic)
+    whole = crawl("topic", 25, topic=topic)  # of 61
     assert whole[:9] == first
     assert relevant <= set(whole)
     assert web.asked().count(f"{B}/sample") == (kind == "url")

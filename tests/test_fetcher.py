@@ -205,7 +205,7 @@ def test_a_host_that_fails_throughout_is_left_alone(web):
     web.pages[f"{A}/robots.txt"], web.otherwise = "", reset
     outcomes = fetch(web, *(f"{A}/{number}" for number in range(500)))
     assert {(outcome.reason, outcome.retry) for outcome in outcomes.values()} == {("connection failed", True)}
-    assert len(web.log) <= 20
+    assert len(web.log) == 1 + 3 * 4 + 7 * 2
 
 
 def test_cookies_go_back_to_their_own_host(web):

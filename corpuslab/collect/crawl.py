@@ -8,8 +8,8 @@ import pandas as pd
 import polars as pl
 
 from corpuslab.collect.explorer import Explorer
-from corpuslab.collect.fetcher import Fetcher
-from corpuslab.collect.frontier import Frontier, crawl_number
+from corpuslab.collect.fetcher import MANY_LOST, Fetcher
+from corpuslab.collect.frontier import DOUBTFUL, Frontier, crawl_number
 from corpuslab.collect.manager import Budget, Manager
 from corpuslab.collect.policies import Policy, name_of, weights_of
 from corpuslab.collect.samples import Samples, sample_texts
@@ -116,6 +116,12 @@ def _reopen(folder: Folder, frontier: Frontier, crawl: int) -> None:
             SELECT link FROM {visits} AS visits JOIN {links} AS links ON links.number = link
             JOIN ledger ON input = url
             WHERE visits.retry OR ledger.response > visits.response)"""
+    )
+    # A row of failures ends a site's turn, so next time they must not stand before its other links.
+    failed = f"FROM {visits} JOIN {links} AS links ON links.number = link WHERE retry AND depth > 0"
+    folder.rows(
+        f"""UPDATE {links} SET tier = {DOUBTFUL} WHERE number IN (SELECT link {failed})
+        AND origin IN (SELECT origin {failed} GROUP BY origin HAVING count(*) >= {MANY_LOST})"""
     )
     folder.rows(f"DELETE FROM {visits} WHERE retry")
     refreshed = (folder.setting("refreshed") or 0) > folder.value(

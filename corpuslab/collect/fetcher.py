@@ -27,7 +27,7 @@ MAX_REDIRECTS = 10
 REDIRECTS = {301, 302, 303, 307, 308}
 RETRIED = {"host not found", "connection failed", "timed out", "cut short", "bad response", "proxy failed"}
 MAY_PASS = RETRIED | {"too slow", "bad certificate", "robots.txt unavailable", "host asks for a long wait"}
-FEW_LOST, MANY_LOST = 3, 10  # URLs in a row: then a host gets no more retries; then it is left alone
+FEW_LOST, MANY_LOST = 3, 10  # URLs in a row: then a host gets one retry only; then it is left alone
 CLOSED_SECONDS = 120
 
 
@@ -257,15 +257,13 @@ class Fetcher:
         job.attempts += 1
         now = time.monotonic()
         retried = reply is not None or problem.reason in RETRIED
-        if (
-            retried
-            and job.attempts <= self.retries
-            and host.lost < FEW_LOST
-            and host.ready - now <= self.max_wait
-        ):
+        retries = self.retries if host.lost < FEW_LOST else min(self.retries, 1)
+        if retried and job.attempts <= retries and host.ready - now <= self.max_wait:
             host.rest(now, back_off(job.attempts))
             return self._queue(job, first=True)
-        host.lost += retried or problem.reason == "too slow"
+        if retried or problem.reason == "too slow":
+            host.lost = host.lost + 1 if problem.reason == host.fault else 1
+            host.fault = problem.reason
         # A row of 500s is a broken script, not a host in trouble: the next URL may work.
         if isinstance(problem, Unreachable) or (host.lost >= MANY_LOST and problem.reason != "HTTP 500"):
             self._close(job.hop.url, problem)

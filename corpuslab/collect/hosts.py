@@ -22,7 +22,8 @@ class Host:
     ready: float = 0.0  # on the monotonic clock
     queue: deque[Any] = field(default_factory=deque)
     engaged: bool = False  # being asked now, or waiting for its turn
-    lost: int = 0  # URLs in a row that failed on every attempt
+    lost: int = 0  # URLs in a row that failed on every attempt,
+    fault: str = ""  # all for this reason
 
     def rest(self, since: float, seconds: float = 0.0) -> None:
         self.ready = max(self.ready, since + max(self.delay, seconds))

@@ -10,7 +10,7 @@ SCORES = {
     "dfs": "depth / (1.0 + depth)",
     "random": "chance",
     "popularity": "inlinks / (3.0 + inlinks)",
-    "topic": "0.85 * promise + 0.15 / max(depth, 1)",  # with no scent to follow, try the other sections first
+    "topic": "0.9 * promise + 0.1 / max(depth, 1)",  # with no scent to follow, try the other sections first
 }
 
 Policy = str | Mapping[str, float]

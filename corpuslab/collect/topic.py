@@ -6,6 +6,7 @@ have it, which silences menus and common words in any language. That is learned 
 
 import math
 import re
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -76,7 +77,7 @@ class Topic:
         self.shared = Counter(stem for sample in self.samples for stem in sample)  # how many samples have it
         self.leads: Vector = {}
         self.pages: list[Wording] = []
-        self.best = GOOD_PAGE
+        self.usual, self.best = 0.0, GOOD_PAGE  # the relevance of a page off the topic, and of the best one
         self._weigh([])
 
     def _weigh(self, background: Sequence[Counter[str]]) -> None:
@@ -103,7 +104,8 @@ class Topic:
         ranked = sorted(pages, key=self.relevance)
         self._weigh([page.counts for page in ranked[: (len(ranked) + 1) // 2]])
         relevances = {page.url: self.relevance(page) for page in pages}
-        self.best = max([*relevances.values(), GOOD_PAGE])
+        self.usual = statistics.median_high(sorted(relevances.values())[: len(pages) // 2] or [0.0])
+        self.best = max([*relevances.values(), self.usual + GOOD_PAGE])
         self.leads = _leads(pages, {url: relevance / self.best for url, relevance in relevances.items()})
 
     def learn(self, page: Wording) -> bool:
@@ -134,7 +136,8 @@ class Topic:
     def promise(self, anchor: frozenset[str], relevance: float = 0.0, inherited: float = 0.0) -> float:
         """From 0 to 1. What a page inherits lets the crawl pass through a few dull pages to good ones."""
         lead = math.fsum(self.leads.get(stem, 0) for stem in anchor) / math.sqrt(len(anchor) or 1)
-        context = PAGE_SHARE * min(relevance / self.best, 1.0) + INHERITED_SHARE * inherited
+        page = min(max(relevance - self.usual, 0.0) / (self.best - self.usual), 1.0)
+        context = PAGE_SHARE * page + INHERITED_SHARE * inherited
         return min(max(ANCHOR_SHARE * self._match(anchor) + LEADS_SHARE * lead + context, 0.0), 1.0)
 
     def second_thoughts(self) -> tuple[dict[str, float], dict[str, float]]:
