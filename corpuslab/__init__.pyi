@@ -1,3 +1,8 @@
+from .analyse.agreement import agreement as agreement
+from .analyse.agreement import disagreements as disagreements
+from .analyse.agreement import labels as labels
+from .analyse.agreement import remove_labels as remove_labels
+from .analyse.agreement import set_labels as set_labels
 from .analyse.audit import audit as audit
 from .analyse.audit import audit_documents as audit_documents
 from .analyse.audit import audit_summary as audit_summary
