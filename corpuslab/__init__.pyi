@@ -10,6 +10,8 @@ from .analyse.beginnings import common_openings as common_openings
 from .analyse.beginnings import empty_texts as empty_texts
 from .analyse.beginnings import first_words as first_words
 from .analyse.beginnings import openings as openings
+from .analyse.classify import classifier_score as classifier_score
+from .analyse.classify import classify as classify
 from .analyse.collocations import collocations as collocations
 from .analyse.counts import counts_over_time as counts_over_time
 from .analyse.counts import finer_counts as finer_counts
