@@ -44,6 +44,7 @@ from .analyse.recurrence import passing_phrases as passing_phrases
 from .analyse.recurrence import phrase_ranks as phrase_ranks
 from .analyse.recurrence import regular_phrases as regular_phrases
 from .analyse.sampling import sample as sample
+from .analyse.strategies import compare_strategies as compare_strategies
 from .analyse.titles import similarity_distribution as similarity_distribution
 from .analyse.titles import title_examples as title_examples
 from .analyse.titles import title_runs as title_runs
