@@ -50,6 +50,8 @@ from .analyse.titles import title_examples as title_examples
 from .analyse.titles import title_runs as title_runs
 from .analyse.titles import title_similarity as title_similarity
 from .analyse.units import TooLittleText as TooLittleText
+from .analyse.verdict import strategy_tests as strategy_tests
+from .analyse.verdict import strategy_verdict as strategy_verdict
 from .collect.comparison import compare_policies as compare_policies
 from .collect.crawl import crawl as crawl
 from .collect.crawl import frontier as frontier
