@@ -39,6 +39,11 @@ from .analyse.profile import vocabulary_steps as vocabulary_steps
 from .analyse.quoted import quoted_ngrams as quoted_ngrams
 from .analyse.quoted import quoted_summary as quoted_summary
 from .analyse.quoted import rare_phrases as rare_phrases
+from .analyse.reach import keep_populations as keep_populations
+from .analyse.reach import strategy_coverage as strategy_coverage
+from .analyse.reach import strategy_overlap as strategy_overlap
+from .analyse.reach import strategy_towns as strategy_towns
+from .analyse.reach import town_curves as town_curves
 from .analyse.recurrence import fading_quotes as fading_quotes
 from .analyse.recurrence import passing_phrases as passing_phrases
 from .analyse.recurrence import phrase_ranks as phrase_ranks
