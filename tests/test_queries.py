@@ -82,6 +82,21 @@ def test_a_table_by_path_or_url(tmp_path, content):
             assert cl.places(source).iloc[0, :3].tolist() == ["Forlì", "comune.forli.fc.it", 117050]
 
 
+def test_a_population_is_read_right_or_not_at_all():
+    good = ["1.16000E+05", "1,16E+05", "116.000", "116,000", "116 000", "116000.0", "116.000,00", 116000.0]
+    table = cl.places(
+        [{"place": "A", "population": cell} for cell in [*good, "#DIV/0!", "116.05", "n.d.", None]]
+    )
+    assert table["population"].fillna(-1).tolist() == [116000] * 8 + [-1] * 4
+
+
+def test_lists_in_the_languages_old_encoding(tmp_path):
+    (path := tmp_path / "list.txt").write_text("Нижний Новгород\nЯрославль\n", encoding="cp1251")
+    assert cl.queries("{place} {term}", path, path, language="ru")["query"][1] == "Нижний Новгород Ярославль"
+    assert cl.queries(path, language="ru")["query"][1] == "Ярославль"
+    assert cl.random_tuples(path, 2, language="ru")["query"][0] == '"Нижний Новгород" Ярославль'
+
+
 def test_a_plain_list_keeps_its_first_name(tmp_path):
     (tmp_path / "towns.txt").write_text("Pisa\nLucca\n", encoding="utf-8")
     assert cl.places(tmp_path / "towns.txt")["place"].tolist() == ["Pisa", "Lucca"]

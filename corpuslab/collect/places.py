@@ -28,14 +28,18 @@ ADDRESS = re.compile(r"(?<![\w@.-])((?:[\w-]+\.)+[\w-]+)(?![\w.-]*@)(?::\d+)?((?
 
 
 def places(
-    source: Places, where: Mapping[str, Any] | None = None, *, proxy: str | None = None
+    source: Places, where: Mapping[str, Any] | None = None, *, language: str = "it", proxy: str | None = None
 ) -> pd.DataFrame:
     """Towns as a table: `place`, then `site` and `population` where known, and the source's other columns.
 
     `source` is a list of names, a mapping of names to sites, a list of rows, a DataFrame, or the path or URL
     of a table. `where={"regione": "Toscana"}` keeps some rows. A site that cannot be read is left empty.
+    `language` tells which old encodings a file may be in.
     """
-    table = _table(source, proxy).astype(object)
+    if not isinstance(where, Mapping | None):
+        raise CorpusError(f"where names columns and their values, as in {{'regione': {where!r}}}.")
+    table = _table(source, language, proxy).astype(object)
+    table = table.loc[:, ~table.columns.duplicated()]
     table = table.map(lambda cell: "" if pd.isna(cell) else " ".join(str(cell).split())).rename(columns=str)
     headed = {folded(name): name for name in table.columns}
     for column, names in NAMES.items():
@@ -53,11 +57,19 @@ def places(
     if "site" in table:
         table["site"] = [site_of(*row) for row in zip(table["site"], table["place"], strict=True)]
     if "population" in table:
-        digits = table["population"].str.replace(r"\.0$|\D", "", regex=True)
-        table["population"] = pd.to_numeric(digits, errors="coerce").astype("Int64")
+        table["population"] = pd.array([_inhabitants(cell) for cell in table["population"]], dtype="Int64")
     return table[list(dict.fromkeys([*(name for name in NAMES if name in table), *table]))].reset_index(
         drop=True
     )
+
+
+def _inhabitants(cell: str) -> int | None:
+    """116000 from `116.000`, `116 000`, `116000.0` or `1,16E+05`; None from anything else."""
+    if grouped := re.fullmatch(r"([0-9]{1,3}(?:([., '’])[0-9]{3})(?:\2[0-9]{3}){0,2})(?:[.,]00?)?", cell):
+        return int(re.sub(r"\D", "", grouped[1]))
+    if re.fullmatch(r"[0-9]{1,10}(?:[.,]0+)?|[0-9](?:[.,][0-9]+)?[eE]\+?0?[0-9]", cell):
+        return round(float(cell.replace(",", ".")))
+    return None
 
 
 def column_named(table: pd.DataFrame, name: str, kind: str = "column", also: Iterable[str] = ()) -> str:
@@ -76,13 +88,15 @@ def _chosen(table: pd.DataFrame, column: str, wanted: Any) -> pd.DataFrame:
     return table[cells.isin(values)]
 
 
-def _table(source: Places, proxy: str | None) -> pd.DataFrame:
+def _table(source: Places, language: str, proxy: str | None) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return source
     if isinstance(source, str) and re.match("https?://", source):
-        return _saved_table(_fetched(source, proxy))
+        return _saved_table(_fetched(source, proxy), language)
     if isinstance(source, os.PathLike) or (isinstance(source, str) and TABLE_FILE.search(source)):
-        return _saved_table(source)
+        return _saved_table(source, language)
+    if isinstance(source, pd.Series):
+        return source.to_frame("place")
     if isinstance(source, Mapping):
         return pd.DataFrame(source.items(), columns=["place", "site"])
     return pd.DataFrame([_row(item) for item in as_list(source)] or {"place": []}, dtype=object)
@@ -96,10 +110,10 @@ def _row(item: Any) -> Mapping[str, Any]:
     return item if isinstance(item, Mapping) else {"place": item}
 
 
-def _saved_table(source: str | os.PathLike[str] | bytes) -> pd.DataFrame:
-    table = read_table(source, [name for names in NAMES.values() for name in names])
+def _saved_table(source: str | os.PathLike[str] | bytes, language: str) -> pd.DataFrame:
+    table = read_table(source, [name for names in NAMES.values() for name in names], language)
     if table.width == 1:  # a plain list, whose first line may be a name and no heading
-        return pd.DataFrame({"place": read_column(source, NAMES["place"])})
+        return pd.DataFrame({"place": read_column(source, NAMES["place"], language=language)})
     return table.to_pandas()
 
 

@@ -39,17 +39,20 @@ def queries(
     templates: Mapping[str, str] | Iterable[str] | os.PathLike[str] | None = None,
     places: towns.Places | None = None,
     terms: Words | None = None,
+    *,
+    language: str = "it",
 ) -> pd.DataFrame:
     """Each template filled with each place and term: `strategy, query, place, term`.
 
     `templates` maps a strategy's name to a pattern with `{place}`, `{term}`, `{site}` or any column of
     the places. The templates and the terms are PAWaC's by default. A place that lacks what a template needs
     gets no query from it, and is listed in `attrs["skipped"]`. `queries("tuples.txt")` reads ready queries.
+    `language` tells which old encodings a file may be in.
     """
     if _is_file(templates):
-        return query_table(templates)  # type: ignore[arg-type]
-    table = pd.DataFrame(index=[0]) if places is None else towns.places(places)
-    words = _words(PAWAC_TERMS if terms is None else terms, "terms")
+        return query_table(templates, language)  # type: ignore[arg-type]
+    table = pd.DataFrame(index=[0]) if places is None else towns.places(places, language=language)
+    words = _words(PAWAC_TERMS if terms is None else terms, "terms", language)
     rows: list[tuple[Any, ...]] = []
     skipped = []
     for strategy, template in _named(templates, has_sites="site" in table).items():
@@ -150,11 +153,11 @@ def _is_file(value: object) -> bool:
     return "{" not in value and (bool(towns.TABLE_FILE.search(value)) or os.path.isfile(value))  # noqa: PTH113
 
 
-def _words(source: Any, what: str) -> list[str]:
+def _words(source: Any, what: str, language: str) -> list[str]:
     names = [what, what[:-1], "item", "word"]
     if isinstance(source, pd.DataFrame):
         source = source[next((name for name in names if name in source), source.columns[0])]
-    items = read_column(source, names) if _is_file(source) else as_list(source)
+    items = read_column(source, names, language=language) if _is_file(source) else as_list(source)
     if odd := [item for item in items if isinstance(item, bool | Mapping | list) or item is None]:
         raise CorpusError(f"{what} must be words, not {odd[0]!r}. In a params file, put each in quotes.")
     words = list(dict.fromkeys(str(item).strip() for item in items if plain_words(str(item))))
@@ -169,7 +172,13 @@ def _require_few(count: int) -> None:
 
 
 def random_tuples(
-    seeds: Words, length: int = 3, count: int = 10, *, seed: int = 0, strategy: str = "tuples"
+    seeds: Words,
+    length: int = 3,
+    count: int = 10,
+    *,
+    seed: int = 0,
+    strategy: str = "tuples",
+    language: str = "it",
 ) -> pd.DataFrame:
     """BootCaT's queries, each a different choice of `length` seeds: `strategy, query`.
 
@@ -179,7 +188,7 @@ def random_tuples(
     require_number("length", length, least=1)
     require_number("count", count, least=1)
     require_number("seed", seed)
-    distinct = {plain.casefold(): plain for plain in map(plain_words, _words(seeds, "seeds"))}
+    distinct = {plain.casefold(): plain for plain in map(plain_words, _words(seeds, "seeds", language))}
     words = sorted(f'"{word}"' if " " in word else word for word in distinct.values())
     if len(words) < length:
         raise CorpusError(
@@ -198,10 +207,10 @@ def random_tuples(
     return pd.DataFrame({"strategy": strategy, "query": [" ".join(one) for one in chosen]})
 
 
-def query_table(source: Queries) -> pd.DataFrame:
+def query_table(source: Queries, language: str = "it") -> pd.DataFrame:
     """Distinct queries, with all of COLUMNS, from a table, a list, a file or one query."""
     if _is_file(source):
-        table = _read_queries(existing(source))  # type: ignore[arg-type]
+        table = _read_queries(existing(source), language)  # type: ignore[arg-type]
     elif isinstance(source, pd.DataFrame):
         table = source
     else:
@@ -220,20 +229,22 @@ def query_table(source: Queries) -> pd.DataFrame:
     return table.infer_objects()
 
 
-def _read_queries(path: Path) -> pd.DataFrame:
+def _read_queries(path: Path, language: str) -> pd.DataFrame:
     """A table with a `query` column, or a query a line. Lines are not read as CSV: their quotes count."""
     source = file_source(path)
     try:
         lines = []
+        if source.refusal:
+            raise source.refusal
         if source.kind() != "workbook":
-            with open_text(source, None) as text:
+            with open_text(source, language) as text:
                 lines = [line.strip() for line in text if line.strip() and not line.startswith("#")]
     except Refused as problem:
         raise CorpusError(f"{path} cannot be read as a list of queries ({problem}).") from None
     if not lines or any(
         re.search(r'(^|[,;\t])"?query"?([,;\t]|$)', line, re.IGNORECASE) for line in lines[:5]
     ):
-        table = read_table(path, COLUMNS).to_pandas().rename(columns=str.lower)
+        table = read_table(path, COLUMNS, language).to_pandas().rename(columns=str.lower)
         return table if "strategy" in table else table.assign(strategy=path.stem)
     # The thesis writes a tuple with underscores for spaces.
     tuples = [line if re.search(r"\s", line) else line.replace("_", " ") for line in lines]

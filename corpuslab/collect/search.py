@@ -62,7 +62,7 @@ def search(
     `options` are the engine's own, and `fetching` takes those of `Fetcher`, such as `proxy`.
     """
     require_number("delay", delay, whole=False)
-    plan = query_table(queries)
+    plan = query_table(queries, language or corpus.language)
     asker = _engine(corpus, plan, engine, endpoint, results, filetype, language, options)
     if asker.address == asker.home:
         delay = max(delay, asker.least_delay)
@@ -103,7 +103,7 @@ def search_plan(
     Nothing is asked. The most is reached if every query has all its `results`, in pages of the usual size.
     A query that two strategies share is paid for by the first.
     """
-    plan = query_table(queries)
+    plan = query_table(queries, language or corpus.language)
     asker = _engine(corpus, plan, engine, endpoint, results, filetype, language, options)
     left = {one.query: _requests_left(one, asker, results) for one in _searches(corpus.folder, asker, plan)}
     most = plan["query"].map(left)

@@ -221,7 +221,8 @@ def _check_date(content: Content, page: Article, listing: Listing, layout: str) 
     if in_url:
         holds = not is_listed(in_url) and abs(in_url - shown) <= ONE_DAY
     else:  # the general extractor is a witness only beside a rule; a link on many days' pages is a teaser
-        holds = len(listing.periods) > 1 or (layout != GENERAL and general.date == shown)
+        is_teaser = len(listing.periods) > 1
+        holds = (is_teaser or layout != GENERAL) if general.date == shown else is_teaser and not general.date
     if holds or listed is None:
         return ARCHIVE_OVERRULED
     content.extra["page_date"] = str(shown)

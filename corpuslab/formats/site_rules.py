@@ -92,7 +92,7 @@ def read_rule(path: Path) -> SiteRule:
     from corpuslab.formats.tables import open_text
 
     try:
-        with open_text(file_source(path), None) as file:
+        with open_text(file_source(path), "") as file:  # its language is not known yet
             return parse_rule(file.read(MAX_BYTES + 1))
     except (CorpusError, Refused) as problem:
         raise CorpusError(f"In the site rule {path}: {problem}") from None
@@ -241,7 +241,7 @@ def present_rules(folder: "Folder") -> dict[str, SiteRule]:
     """The rule of each harvested site, as its file has it now; the corpus's copy if the file is gone."""
     rules = {}
     for name, file, written in folder.rows("SELECT name, file, rule FROM sites"):
-        path = folder.path / file
+        path = (folder.path / file).resolve()
         rule = read_rule(path) if path.is_file() else None
         # A file that has been rewritten for another site no longer speaks for this one.
         rules[name] = rule if rule and rule.name == name else parse_rule(written)
