@@ -94,6 +94,15 @@ class Corpus(StoredCorpus):
 
         return update(self, table, clear, day_first)
 
+    def repair(self) -> int:
+        """Gives up the documents of any damaged shard, and returns how many.
+
+        Their ids, labels and corrections hold again once `cl.convert` or `cl.ingest` has remade them.
+        """
+        from corpuslab.store.repair import drop_damaged
+
+        return drop_damaged(self.folder)
+
     def original(self, id: str) -> bytes:
         """The bytes of the response or file that a document was made from."""
         from corpuslab.formats.originals import original

@@ -45,7 +45,7 @@ def jobs_done(client):
 def test_a_study_on_dask_equals_the_local_one_though_a_worker_is_killed(client, tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "SHARD_ROWS", 40)
     monkeypatch.setattr(readers, "BATCH_RECORDS", 20)
-    texts = [" ".join(WORDS[n % 5 :] + [f"atto {n % 150}"] + WORDS[: n % 3]) + "." for n in range(200)]
+    texts = [" ".join([*WORDS[n % 5 :], f"atto {n % 150}", *WORDS[: n % 3]]) + "." for n in range(200)]
     written(
         tmp_path / "in" / "a.csv", "title,text\n" + "".join(f"{n},{text}\n" for n, text in enumerate(texts))
     )

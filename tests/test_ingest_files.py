@@ -157,9 +157,14 @@ def test_convert_works_offline_and_keeps_ids_when_it_is_redone(corpus, tmp_path,
     assert corpus.original(first["id"][0]) == PDF
     assert corpus.page_picture(first["id"][0]).width > 100
 
+    corpus.shards()[0].path.unlink()
+    assert corpus.repair() == 2
+    cl.convert(corpus)
+    assert corpus.documents().equals(first)
+
     monkeypatch.setattr(read, "VERSION", read.VERSION + 1)
     cl.convert(corpus)
-    assert corpus.documents().equals(first) and corpus.shards()[0].number == 2
+    assert corpus.documents().equals(first) and corpus.shards()[0].number == 3
     assert losses(corpus) == {
         "copy.pdf": "same bytes as another file",
         "empty.pdf": "empty file",

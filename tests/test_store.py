@@ -161,11 +161,16 @@ def test_a_second_writer_is_refused_while_readers_go_on(news, tmp_path):
             cl.ingest(other, tmp_path / "a.jsonl")
 
 
-def test_a_damaged_shard_is_named(news):
+def test_a_damaged_shard_is_named_and_can_be_made_again(news, tmp_path):
+    news.update(pd.DataFrame({"url": [NEWS[0][0]], "town": ["Pisa"]}))
     written(news.shards()[0].path, b"PAR1 not really")
     for columns in (["text"], ["title"]):
         with pytest.raises(cl.CorpusError, match=r"000001\.parquet is damaged"):
             cl.Corpus(news.path).documents(columns)
+    assert news.repair() == 3
+    cl.ingest(news, [tmp_path / "a.jsonl", tmp_path / "b.jsonl"])
+    assert sorted(rows_of(news)) == sorted(NEWS)
+    assert numbers(news.where(town="Pisa")) == [1]
 
 
 def test_a_full_database_is_a_clear_error_and_the_run_resumes(corpus, tmp_path):

@@ -12,7 +12,7 @@ import orjson
 import polars as pl
 
 from corpuslab.errors import CorpusError
-from corpuslab.formats.documents import text_column
+from corpuslab.formats.documents import text_column, time_text
 from corpuslab.language.dates import parse_date
 
 Moment = tuple[dt.date | None, str | None]
@@ -86,7 +86,7 @@ def moment(cell: str, language: str, day_first: bool | None) -> Moment:
     date, time = parse_date(cell, language, day_first=day_first if either else None)
     if either and not date:  # 03/25/2024 can be read in one way only, whatever the language
         date, time = parse_date(cell, language, day_first=int(either[1]) > 12)
-    return date, time and time.strftime("%H:%M:%S")
+    return date, time_text(time)
 
 
 def _split(stamp: dt.datetime, timed: bool = True) -> Moment:
@@ -101,7 +101,7 @@ def clock_time(cell: str) -> str | None:
     time = parse_date(re.sub(r"^(\d\d?)[.h](\d\d)(?:\.(\d\d))?$", lambda m: ":".join(m.groups("00")), cell))[
         1
     ]
-    return time and time.strftime("%H:%M:%S")
+    return time_text(time)
 
 
 def tag_list(cell: Any) -> list[str]:

@@ -10,8 +10,9 @@ from typing import Any
 from corpuslab.errors import CorpusError, Refused, require_number
 from corpuslab.formats import read
 from corpuslab.formats.content import Content
-from corpuslab.formats.converter import CRASHED, Converted, Item, Settings, convert_items
-from corpuslab.formats.documents import document_rows
+from corpuslab.formats.converter import CRASHED, TIME_LIMIT, Converted, Item, Settings, convert_items
+from corpuslab.formats.documents import document_rows, time_text
+from corpuslab.store.folder import Folder
 from corpuslab.store.ids import document_id
 from corpuslab.store.ledger import Entry
 from corpuslab.store.parallel import Workers, map_jobs, progress
@@ -26,6 +27,13 @@ HANDOVER_SECONDS, HANDOVER_CHARACTERS = 2, 2_000_000
 def converter_names(ocr: bool) -> list[str]:
     """The name of this converter, then of any other whose work need not be redone."""
     return [f"{read.VERSION}"] if ocr else [f"{read.VERSION} without OCR", f"{read.VERSION}"]
+
+
+def reopen_timed_out(folder: Folder, stage: str, time_limit: float) -> None:
+    """Files that ran out of time get another try, but only with more of it."""
+    require_number("time_limit", time_limit, least=0.1, whole=False)
+    if time_limit > TIME_LIMIT:
+        folder.rows("UPDATE ledger SET status = 'pending' WHERE stage = ? AND reason = ?", stage, CRASHED)
 
 
 def _jobs(items: Iterable[Item]) -> Iterator[list[Item]]:
@@ -43,7 +51,6 @@ class Conversion:
     """One run of the `convert` stage, or of `ingest` over single files."""
 
     def __init__(self, writer: ShardWriter, stage: str, settings: Settings, workers: Workers) -> None:
-        require_number("time_limit", settings.time_limit, least=0.1, whole=False)
         self.writer, self.folder, self.stage = writer, writer.folder, stage
         self.work = partial(convert_items, settings)
         self.workers = workers
@@ -79,7 +86,9 @@ class Conversion:
 
     def _find_fatal(self, job: list[Item]) -> list[Converted]:
         if len(job) == 1:
-            return [Converted(job[0].name, Refused(CRASHED))]
+            return [
+                Converted(job[0].name, Refused(CRASHED, f"a time_limit above {TIME_LIMIT} tries it again"))
+            ]
         alone = [[item] for item in job]
         return [
             one for one, *_ in map_jobs(self.work, alone, workers=self.workers, if_fatal=self._find_fatal)
@@ -126,7 +135,7 @@ class Conversion:
             self._supersede(entry)
 
     def _row(self, item: Item, name: str, content: Content) -> dict[str, Any]:
-        fields = vars(content) | {"time": content.time and content.time.strftime("%H:%M:%S")}
+        fields: dict[str, Any] = vars(content) | {"time": time_text(content.time)}
         place = {"url": None if self.stage == "ingest" else item.input, "name": name, "source": item.source}
         return (
             fields.pop("extra")

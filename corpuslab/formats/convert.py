@@ -4,8 +4,8 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from corpuslab.errors import CorpusError
-from corpuslab.formats.conversion import Conversion, converter_names
-from corpuslab.formats.converter import Item, Settings
+from corpuslab.formats.conversion import Conversion, converter_names, reopen_timed_out
+from corpuslab.formats.converter import TIME_LIMIT, Item, Settings
 from corpuslab.formats.site_rules import Listing, SiteRule, present_rules
 from corpuslab.store import ledger
 from corpuslab.store.corpus import StoredCorpus
@@ -32,7 +32,7 @@ ORDER BY ledger.number
 
 
 def convert(
-    corpus: StoredCorpus, workers: Workers = None, *, ocr: bool = True, time_limit: float = 60
+    corpus: StoredCorpus, workers: Workers = None, *, ocr: bool = True, time_limit: float = TIME_LIMIT
 ) -> "pd.DataFrame":
     """Turns the downloaded responses into documents, and returns how many met each fate.
 
@@ -48,6 +48,7 @@ def convert(
         )
     tried: set[str] = set()
     with folder.writing():
+        reopen_timed_out(folder, "convert", time_limit)
         rules = present_rules(folder)
         current = json.dumps(
             [(site, _named(name, rules.get(site))) for name in names for site in ["", *rules]]

@@ -15,13 +15,14 @@ from corpuslab.formats.watchdog import watched
 from corpuslab.store.raw import Location, Response, read_response
 
 CRASHED = "converter crashed or hung"
+TIME_LIMIT = 60
 
 
 @dataclass
 class Settings:
     language: str
     ocr: bool = True
-    time_limit: float = 60  # seconds for a file, or for one page of a PDF
+    time_limit: float = TIME_LIMIT  # seconds for a file, or for one page of a PDF
     encoding: str | None = None
 
 

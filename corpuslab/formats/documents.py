@@ -1,5 +1,6 @@
 """From converted files or parsed records to the rows of a shard."""
 
+import datetime as dt
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,6 +14,10 @@ from corpuslab.store.shards import SCHEMA
 UNWANTED = r"[\x00-\x08\x0b-\x1f\x7f\x{feff}\x{fffe}\x{ffff}]"
 LINE_BREAK = r"\r\n?|[\x0b\x0c]"
 ONE_LINE = ("title", "category", "subcategory", "author", "source")
+
+
+def time_text(time: dt.time | None) -> str | None:
+    return None if time is None else time.strftime("%H:%M:%S")
 
 
 def text_column(name: str, values: Sequence[str | None]) -> pl.Series:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from corpuslab.errors import CorpusError, Refused
 from corpuslab.formats import kinds, readers, sources
-from corpuslab.formats.conversion import Conversion, converter_names
+from corpuslab.formats.conversion import Conversion, converter_names, reopen_timed_out
 from corpuslab.formats.convert import convert
-from corpuslab.formats.converter import Item, Settings
+from corpuslab.formats.converter import TIME_LIMIT, Item, Settings
 from corpuslab.formats.record_intake import take_records
 from corpuslab.formats.records import Reading, column_choices
 from corpuslab.formats.sources import Source
@@ -43,7 +43,7 @@ def ingest(
     day_first: bool | None = None,
     encoding: str | None = None,
     ocr: bool = True,
-    time_limit: float = 60,
+    time_limit: float = TIME_LIMIT,
 ) -> "pd.DataFrame":
     """Adds a file, a folder, a list of them or a DataFrame, and returns how many inputs met each fate.
 
@@ -64,6 +64,7 @@ def ingest(
     paths = [] if is_frame else [sources.existing(one) for one in (path if many else [path])]  # type: ignore[arg-type, union-attr]
     settings = Settings(corpus.language, ocr, time_limit, encoding)
     with corpus.folder.writing():
+        reopen_timed_out(corpus.folder, "ingest", time_limit)
         with ShardWriter(corpus.folder, converter_names(ocr)[0]) as writer:
             run = _Ingestion(corpus, writer, settings, workers, column_choices(columns), day_first)
             if is_frame:

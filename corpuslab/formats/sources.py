@@ -64,7 +64,7 @@ def _is_system(name: str) -> bool:
 
 def file_source(path: Path, holder: str | None = None) -> Source:
     name = _printable(path.name)
-    source = Source(_printable(str(path)), name, holder or name, partial(path.open, "rb"), path=path)
+    source = Source(_printable(str(path)), name, holder or name, lambda: path.open("rb"), path=path)
     if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises without permission)
         status = path.stat()
         source.size, source.stamp = status.st_size, f"{status.st_size} {status.st_mtime_ns}"

@@ -42,7 +42,7 @@ def write_csv(table: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
     """Saves any table for a spreadsheet. A named index becomes its first columns."""
     table = table.reset_index() if any(table.index.names) else table
     columns = [
-        pl.from_pandas(column if column.dtype.kind in "iufb" else _as_text(column)).alias(str(name))
+        pl.Series(str(name), column if column.dtype.kind in "iufb" else _as_text(column), nan_to_null=True)
         for name, column in table.items()
     ]
     # The last digits of a sum differ between machines, and a table's hash must not.

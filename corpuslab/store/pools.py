@@ -100,6 +100,6 @@ def pool_for(workers: Workers) -> LocalPool | DaskPool:
         require_number("workers", workers, least=1)
     except CorpusError:
         raise CorpusError(
-            f"workers must be a number from 1 up, a Dask scheduler's address or a Dask client, not {workers!r}."
+            f"workers must be a number from 1 up, a Dask scheduler's address or a client, not {workers!r}."
         ) from None
     return LocalPool(int(workers))

@@ -20,23 +20,23 @@ from corpuslab.store.folder import Folder, written_whole
 # Every shard has these, then the user's own. A column whose name begins with "_" is not shown to users.
 SCHEMA = pl.Schema(
     {
-        "id": pl.String,
-        "url": pl.String,
-        "name": pl.String,
-        "source": pl.String,
-        "date": pl.Date,
-        "time": pl.String,
-        "title": pl.String,
-        "category": pl.String,
-        "subcategory": pl.String,
-        "tags": pl.List(pl.String),
-        "author": pl.String,
-        "text": pl.String,
-        "language": pl.String,
-        "characters": pl.Int64,
-        "_input": pl.String,  # the ledger's row for the URL or file
-        "_line": pl.Int64,  # the record's place in that file
-        "_checksum": pl.Int64,  # tells a repeated record from another one with the same URL
+        "id": pl.String(),
+        "url": pl.String(),
+        "name": pl.String(),
+        "source": pl.String(),
+        "date": pl.Date(),
+        "time": pl.String(),
+        "title": pl.String(),
+        "category": pl.String(),
+        "subcategory": pl.String(),
+        "tags": pl.List(pl.String()),
+        "author": pl.String(),
+        "text": pl.String(),
+        "language": pl.String(),
+        "characters": pl.Int64(),
+        "_input": pl.String(),  # the ledger's row for the URL or file
+        "_line": pl.Int64(),  # the record's place in that file
+        "_checksum": pl.Int64(),  # tells a repeated record from another one with the same URL
     }
 )
 SHARD_BYTES = 16_000_000
@@ -52,7 +52,7 @@ def reading(what: object) -> Iterator[None]:
     except (OSError, pl.exceptions.ComputeError, pl.exceptions.PanicException) as error:
         raise CorpusError(
             f"{what} is damaged or missing ({str(error).splitlines()[0]}). Put it back from a copy, "
-            "or build the corpus again in a new folder."
+            "or, for a file of documents, call corpus.repair() and then run convert or ingest again."
         ) from error
 
 
@@ -96,7 +96,7 @@ def shard_path(folder: Folder, number: int) -> Path:
 def list_shards(folder: Folder) -> list[Shard]:
     """Every shard, keeping the rows that are neither replaced nor excluded."""
     with folder.transaction(write=False):
-        listed = folder.rows("SELECT number, rows, columns FROM shards ORDER BY number")
+        listed = folder.rows("SELECT number, rows, columns FROM shards WHERE rows ORDER BY number")
         left_out = folder.rows(
             """SELECT shard, json_group_array(row) FROM (
                 SELECT shard, row FROM gone

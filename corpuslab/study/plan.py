@@ -96,7 +96,9 @@ def _notebooks(project: Path, params: Mapping[str, Any]) -> dict[Path, dict[str,
 
 
 def _defaults(notebooks: Mapping[Path, Mapping[str, Any]]) -> dict[str, Any]:
-    return {name: value for declared in reversed(notebooks.values()) for name, value in declared.items()}
+    return {
+        name: value for declared in reversed(list(notebooks.values())) for name, value in declared.items()
+    }
 
 
 def make_plan(

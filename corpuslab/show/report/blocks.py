@@ -30,7 +30,7 @@ def report_blocks(
         for block in section
         if block.get("name") == "audit" and "shown" in block
     ]
-    blocks = []
+    blocks: list[Block] = []
     for (variant, card), audit in zip(
         cards.items(), itertools.chain(audits, itertools.repeat(None)), strict=False
     ):
@@ -98,7 +98,8 @@ def _notebook(notebook: Any, variant: str) -> Iterator[Block]:
         if cell.cell_type == "markdown":
             yield from _prose(cell.source, variant)
         printed = ""
-        for output in [*cell.get("outputs", []), {"output_type": "end"}]:
+        outputs: list[Any] = [*cell.get("outputs", []), {"output_type": "end"}]
+        for output in outputs:
             if output["output_type"] == "stream":
                 printed += output["text"] if output["name"] == "stdout" else ""
                 continue

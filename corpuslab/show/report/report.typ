@@ -3,11 +3,11 @@
 #set page(paper: "a4", margin: 2.3cm, numbering: "1")
 #set text(size: 10.5pt, lang: "en")
 #set smartquote(enabled: false)
-#set heading(numbering: (..levels) => if levels.pos().len() == 1 { numbering("1.", ..levels) })
+#show heading.where(level: 1): set heading(numbering: "1.")
 #show heading: set block(above: 1.6em, below: 0.8em)
 
 // Long runs without a space, such as URLs and hashes, may break anywhere.
-#let breakable(value) = value.replace(regex("\S{22,}"), run => run.text.clusters().join("\u{200b}"))
+#let breakable(value) = value.replace(regex("\S{27,}"), run => run.text.clusters().join("\u{200b}"))
 
 #let prose(node) = {
   let parts = node.children.map(prose)
@@ -38,8 +38,11 @@
 #let data(shown) = {
   let count = shown.columns.len()
   set text(size: if count > 9 { 7pt } else if count > 6 { 8pt } else { 9pt }, hyphenate: false)
+  // Short columns keep their width, and the long ones share what is left by their length.
+  let lengths = range(count).map(x => calc.max(0, ..shown.cells.map(row => row.at(x).clusters().len())))
+  let wide = lengths.sum() > 75
   table(
-    columns: count, stroke: none, inset: (x: 4pt, y: 3pt),
+    columns: lengths.map(length => if wide and length > 26 { calc.sqrt(length) * 1fr } else { auto }), stroke: none, inset: (x: 4pt, y: 3pt),
     align: (x, y) => if shown.right.at(x) { right } else { left },
     table.hline(stroke: 0.7pt),
     table.header(..shown.columns.map(strong), table.hline(stroke: 0.4pt)),
@@ -48,7 +51,8 @@
   )
 }
 
-#text(size: 21pt, weight: "bold", report.title) \
+#text(size: 21pt, weight: "bold", report.title)
+
 #text(fill: luma(110))[Made with corpuslab on #report.made]
 #outline(title: none, depth: 1)
 
@@ -66,7 +70,7 @@
     block(breakable: false, above: 1.4em, below: 1.4em, { align(center, image(item.png, width: 94%)); caption(item, "Figure", none) })
   }
   else if item.kind == "table" {
-    block(breakable: item.shown.cells.len() > 12, above: 1.4em, below: 1.4em, {
+    block(breakable: item.shown.cells.flatten().join("", default: "").len() > 900, above: 1.4em, below: 1.4em, {
       block(sticky: true, below: 0.6em, caption(item, "Table", item.remainder))
       if item.shown.cells.len() > 0 { data(item.shown) }
     })
