@@ -162,6 +162,13 @@ class Web(ThreadingHTTPServer):
         return gaps
 
 
+def empty_web(monkeypatch):
+    """For a fixture: a server with no pages yet, and retries that come quickly."""
+    monkeypatch.setattr("corpuslab.collect.hosts.FIRST_BACK_OFF", 0.01)
+    with Web() as web:
+        yield web
+
+
 def flaky_site(hosts=20, pages=10, failing=0.3):
     """Linked hosts on which some first attempts fail: the pages to serve, and the URLs to be had."""
     chance = random.Random(1)

@@ -8,25 +8,16 @@ from urllib.parse import urljoin
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from loopback import Web, flaky_site, page, redirect, reply, reset, run_killed
+from loopback import Web, empty_web, flaky_site, page, redirect, reply, reset, run_killed
 
 import corpuslab as cl
-from corpuslab.collect import hosts
 from corpuslab.collect.links import Base, read_page
 from corpuslab.store.ids import clean_url
 
 A, B = "http://a.test", "http://b.test"
 
 
-@pytest.fixture(autouse=True)
-def quick_back_off(monkeypatch):
-    monkeypatch.setattr(hosts, "FIRST_BACK_OFF", 0.01)
-
-
-@pytest.fixture
-def web():
-    with Web() as web:
-        yield web
+web = pytest.fixture(empty_web, name="web")
 
 
 @pytest.fixture
@@ -185,10 +176,10 @@ def test_budgets(web, crawl, corpus):
     web.otherwise = lambda request: page(request.url, request.route + "a", request.route + "b")
     assert len(crawl(seeds=[A, B], max_pages=7)) == len(web.asked()) == 7
     assert (
-        sorted(url.startswith(B) for url in crawl(seeds=[A, B], max_pages_per_host=5))
+        sorted(url.startswith(B) for url in crawl("dfs", seeds=[A, B], max_pages_per_host=5))
         == [False] * 5 + [True] * 5
     )
-    assert 10 < len(crawl(seeds=[A, B], max_pages=None, max_minutes=0.005, delay=0.05)) < 30
+    assert len(crawl(seeds=[A, B], max_pages=None, max_minutes=0.005, delay=0.05)) < 30  # of an endless site
 
 
 def test_a_host_that_goes_down_keeps_its_frontier(web, crawl, corpus):

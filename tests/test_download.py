@@ -5,16 +5,10 @@ from loopback import Web, flaky_site, redirect, reply, run_killed
 from warcio.archiveiterator import ArchiveIterator
 
 import corpuslab as cl
-from corpuslab.collect import hosts
 from corpuslab.collect.fetcher import Fetcher
 from corpuslab.store.raw import stored_response
 
 A = "http://a.test"
-
-
-@pytest.fixture(autouse=True)
-def quick_back_off(monkeypatch):
-    monkeypatch.setattr(hosts, "FIRST_BACK_OFF", 0.01)
 
 
 def fates(corpus):
@@ -41,7 +35,7 @@ def test_every_url_has_a_fate_and_a_rerun_asks_only_what_may_pass(tmp_path):
     }
     urls = [f"{A}/busy", "what?", f"{A}/moved", f"{A}/no", f"{A}/missing", f"{A}/moved#again"]
     with Web(pages) as web:
-        summary = cl.download(corpus, urls, 0, proxy=web.address)
+        summary = cl.download(corpus, urls, 0, proxy=web.address, retries=0)
         assert summary["inputs"].tolist() == [1] * 5
         assert fates(corpus) == [
             (f"{A}/busy", "failed", "HTTP 503"),

@@ -7,7 +7,19 @@ import time
 from email.utils import formatdate
 
 import pytest
-from loopback import Web, cut_body, cut_chunks, cut_gzip, endless, not_http, redirect, reply, reset, stall
+from loopback import (
+    Web,
+    cut_body,
+    cut_chunks,
+    cut_gzip,
+    empty_web,
+    endless,
+    not_http,
+    redirect,
+    reply,
+    reset,
+    stall,
+)
 
 import corpuslab as cl
 from corpuslab.collect import addresses, hosts
@@ -18,15 +30,7 @@ from corpuslab.errors import Refused
 A, B = "http://a.test", "http://b.test"
 
 
-@pytest.fixture(autouse=True)
-def quick_back_off(monkeypatch):
-    monkeypatch.setattr(hosts, "FIRST_BACK_OFF", 0.01)
-
-
-@pytest.fixture
-def web():
-    with Web() as web:
-        yield web
+web = pytest.fixture(empty_web, name="web")
 
 
 def fetch(web, *urls, delay=0, folder=None, **options):

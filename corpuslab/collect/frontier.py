@@ -84,7 +84,7 @@ def crawl_number(folder: Folder, settings: dict[str, Any]) -> int:
     folder.rows(
         "CREATE TABLE IF NOT EXISTS crawls (number INTEGER PRIMARY KEY, settings TEXT UNIQUE, run REAL)"
     )
-    key = json.dumps(settings, sort_keys=True)
+    key = json.dumps(settings, sort_keys=True, default=int)  # a number may be NumPy's
     folder.rows("INSERT OR IGNORE INTO crawls VALUES (NULL, ?, 0)", key)
     return folder.value("SELECT number FROM crawls WHERE settings = ?", key)
 
