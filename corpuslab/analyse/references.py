@@ -1,0 +1,162 @@
+"""What keywords are measured against: another corpus, a frequency list, or the general language."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from corpuslab.analyse.frequencies import frequencies
+from corpuslab.errors import CorpusError, require_number
+from corpuslab.formats.habits import folded
+from corpuslab.formats.tables import read_table
+from corpuslab.language.tokens import fold_case, tokenize_texts
+from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.folder import DATABASE
+
+Source = StoredCorpus | pd.DataFrame | pd.Series | Mapping[str, float] | str | os.PathLike[str] | None
+
+ITEMS = ("item", "word", "lemma", "token", "term", "type", "form", "parola", "forma", "слово")
+COUNTS = ("frequency", "freq", "count", "frequenza", "occorrenze", "частота")
+FOLDED_UNITS = ("word", "lemma", "term", "stem")
+GENERAL_SIZE = 1_000_000_000  # wordfreq gives shares, not counts; they stand for a corpus this large
+
+
+@dataclass
+class Reference:
+    name: str
+    size: float
+    counts: pl.DataFrame  # `item, reference_frequency`
+    is_general: bool = False
+
+
+def reference_for(
+    corpus: StoredCorpus, source: Source, items: pl.Series, unit: str, n: int, size: float | None
+) -> Reference:
+    """The reference's counts of these items, at least."""
+    if source is None or (isinstance(source, str) and source == "wordfreq"):
+        if unit != "word" or n != 1:
+            raise CorpusError(
+                "wordfreq lists single words only. For lemmas or phrases, give a reference corpus."
+            )
+        return Reference("wordfreq", GENERAL_SIZE, _general_counts(items, corpus.language), is_general=True)
+    if isinstance(source, str | os.PathLike) and (Path(source).expanduser() / DATABASE).is_file():
+        source = StoredCorpus(source)
+    if isinstance(source, StoredCorpus):
+        if source.language != corpus.language:
+            raise CorpusError(f"The reference has the language {source.language!r}, not {corpus.language!r}.")
+        if not len(source):
+            raise CorpusError("The reference corpus has no documents.")
+        source = frequencies(source, unit, n)
+    return _listed(source, unit, n, size)
+
+
+def _listed(source: Any, unit: str, n: int, size: float | None) -> Reference:
+    name = Path(source).name if isinstance(source, str | os.PathLike) else "the reference"
+    table = _table(source)
+    if (table.attrs.get("unit", unit), table.attrs.get("n", n)) != (unit, n):
+        raise CorpusError(
+            f"The reference counts unit={table.attrs['unit']!r}, n={table.attrs['n']}. Ask for the same."
+        )
+    headed = {folded(str(column)): column for column in table.columns}
+    item, count = (
+        next((headed[folded(one)] for one in names if folded(one) in headed), None)
+        for names in (ITEMS, COUNTS)
+    )
+    if item is None or count is None:
+        raise CorpusError(
+            f"A frequency list needs the columns 'item' and 'frequency', not {list(table.columns)}."
+        )
+    table = table.dropna(subset=item)
+    numbers = _numbers(table[count])
+    if len(odd := table[count][~np.isfinite(numbers) | (numbers < 0)]) or not numbers.sum():
+        raise CorpusError(
+            f"The reference's frequencies must be counts{f', not {odd.iloc[0]!r}' if len(odd) else ''}."
+        )
+    if size is None:
+        size = table.attrs.get("total") or _stated_size(table, numbers) or numbers.sum()
+    require_number("reference_size", size, least=round(numbers.sum()), whole=False)
+    words = pl.from_pandas(table[item].astype("string"))
+    counts = pl.DataFrame(
+        {"item": fold_case(words) if unit in FOLDED_UNITS else words, "reference_frequency": numbers}
+    )
+    return Reference(name, float(size), counts.group_by("item").sum())
+
+
+def _table(source: Any) -> pd.DataFrame:
+    if isinstance(source, Mapping | pd.Series):
+        return pd.DataFrame(source.items(), columns=["item", "frequency"])
+    if isinstance(source, str | os.PathLike):
+        table = read_table(source, [*ITEMS, *COUNTS]).to_pandas()
+        if table.shape[1] == 2 and (is_count := table.columns.str.isdigit()).sum() == 1:  # it has no header
+            table = pd.concat([table.columns.to_frame().T, table]).set_axis(
+                np.where(is_count, "frequency", "item"), axis=1
+            )
+        return table
+    if not isinstance(source, pd.DataFrame):
+        raise CorpusError(
+            f"The reference must be a corpus, a frequency list or None, not a {type(source).__name__}."
+        )
+    return source
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind not in "iuf":
+        cells = column.astype("string").str.strip()
+        if cells.str.fullmatch(r"[1-9]\d{0,2}(?:[.,' \xa0]\d{3})+|\d+").all():  # thousands are marked
+            cells = cells.str.replace(r"\D", "", regex=True)
+        column = pd.to_numeric(cells, errors="coerce")
+    return column.to_numpy(float, na_value=np.nan)
+
+
+def _stated_size(table: pd.DataFrame, numbers: np.ndarray) -> int | None:
+    """A list of our own that was cut short still shows the size of its corpus."""
+    if "per_million" in table and (rate := _numbers(table["per_million"])[numbers.argmax()]) > 0:
+        return max(round(numbers.max() * 1e6 / rate), round(numbers.sum()))
+    return None
+
+
+def _bare(words: pl.Series) -> pl.Series:
+    """As wordfreq writes a word: without the apostrophe of `l'` and the full stop of `art.`."""
+    return words.str.strip_chars("'.").str.replace_many(["ß", "ς"], ["ss", "σ"])
+
+
+@cache
+def _general(language: str) -> tuple[pl.DataFrame, float]:
+    """wordfreq's `share` of each `key` when its list is tokenised as our corpora are, and its least share."""
+    import wordfreq
+
+    if language not in wordfreq.available_languages():
+        raise CorpusError(
+            f"wordfreq has no list for {language!r}. Give a reference corpus or a frequency list."
+        )
+    bands = wordfreq.get_frequency_list(language)
+    words = pl.Series([word for band in bands for word in band])
+    shares = np.repeat(10 ** (-np.arange(len(bands)) / 100), [len(band) for band in bands])
+    elided = words.str.contains("'", literal=True)  # it keeps "dell'anno" whole
+    tokens = tokenize_texts(words.filter(elided), language)
+    parts = pl.concat([words.filter(~elided), tokens.types.gather(tokens.ids)])
+    flags = elided.to_numpy()
+    weights = np.append(shares[~flags], np.repeat(shares[flags], np.diff(tokens.document_starts)))
+    return pl.DataFrame({"key": _bare(parts), "share": weights}).group_by("key").sum(), float(shares.min())
+
+
+def _general_counts(items: pl.Series, language: str) -> pl.DataFrame:
+    """A word that wordfreq lacks is as rare as its rarest, not absent: the list stops there.
+
+    It has no compounds, so one counts as its rarest part, and it has no single numbers, so those are left out.
+    """
+    listed, least = _general(language)
+    table = pl.DataFrame({"item": items, "key": _bare(items)}).filter(~pl.col("item").str.contains(r"\d"))
+    parts = table.with_columns(pl.col("key").str.replace_all("/", "-").str.split("-")).explode("key")
+    share = pl.col("share").fill_null(least).min()
+    return (
+        parts.join(listed, on="key", how="left")
+        .group_by("item")
+        .agg(reference_frequency=(share * GENERAL_SIZE).round(3))
+    )

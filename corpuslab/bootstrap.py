@@ -1,0 +1,259 @@
+"""BootCaT: seeds make queries, queries a corpus, and the corpus's keywords new seeds."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import regex
+
+from corpuslab.analyse.drift import drift, seed_share
+from corpuslab.analyse.duplicates import LOWEST_THRESHOLD, THRESHOLD, repeats
+from corpuslab.analyse.keywords import WORD, key_phrases, keywords
+from corpuslab.analyse.periods import require_corpus
+from corpuslab.analyse.references import Source, reference_for
+from corpuslab.collect.download import download
+from corpuslab.collect.queries import Words, _words, plain_words, random_tuples
+from corpuslab.collect.search import search
+from corpuslab.errors import CorpusError, require_number, unknown
+from corpuslab.formats.convert import convert
+from corpuslab.language.index import open_index
+from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.corrections import set_excluded
+from corpuslab.store.labels import recall, remember
+
+Edits = Mapping[Any, Any] | Callable[[int, list[str]], Iterable[str]] | None
+
+DUPLICATE = "near-duplicate, left out by BootCaT"
+ABANDONED = "found only by BootCaT queries that were since changed"
+ROUND = "round {}"
+SIGNIFICANT = 15.13  # the log-likelihood for p < 0.0001
+CANDIDATES = 100  # the keywords that a phrase may be built on
+
+
+def bootcat(
+    corpus: StoredCorpus,
+    seeds: Words,
+    rounds: int = 3,
+    *,
+    tuples: int = 10,
+    length: int = 3,
+    results: int = 10,
+    new_words: int = 10,
+    new_phrases: int = 3,
+    reference: Source = None,
+    min_gain: float = 0.05,
+    edits: Edits = None,
+    threshold: float = THRESHOLD,
+    seed: int = 0,
+    engine: str = "searxng",
+    endpoint: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    filetype: str | None = None,
+    delay: float = 1.0,
+    ocr: bool = True,
+    workers: int | None = None,
+    **fetching: Any,
+) -> pd.DataFrame:
+    """Grows a corpus from seeds, and returns a row for each round.
+
+    A round asks `tuples` queries of `length` seeds each, keeps `results` hits of each, and excludes near-duplicates.
+    The next has your seeds and the corpus's best `new_words` and `new_phrases` against the `reference`. It ends
+    after `rounds`, or once a round adds less than `min_gain` to the documents; `attrs["stopped"]` says why.
+
+    `edits` changes a round's seeds: `{2: {"drop": ["roma"], "add": ["cometa"]}}`, which holds from then on;
+    `{2: [its whole list]}`; or a function of the round's number and its seeds. A rerun asks nothing twice, so
+    you can run a round, read `next_seeds`, and run again with edits and more rounds.
+
+    The columns are `round, queries, urls, new_documents, duplicates, documents, words, gain, drift, seed_share,
+    seeds, next_seeds`. `corpus.where(strategy="round 2")` has what one round found.
+    """
+    require_corpus(corpus)
+    for name, value in {"rounds": rounds, "tuples": tuples, "length": length, "results": results}.items():
+        require_number(name, value, least=1)
+    for name, value in {"new_words": new_words, "new_phrases": new_phrases, "seed": seed}.items():
+        require_number(name, value)
+    require_number("min_gain", min_gain, whole=False)
+    require_number("threshold", threshold, least=LOWEST_THRESHOLD, whole=False)
+    corpus, own = corpus.whole(), _plain(seeds)
+    editor = _Editor(edits)
+    reference_for(corpus, reference, corpus.table(["id"])["id"].clear(), "word", 1, None)  # before any cost
+    growth, proposed, stopped = _Growth(corpus, own, threshold, workers), own, "the last round was reached"
+    rows: list[dict[str, Any]] = []
+    with corpus.folder.writing():
+        for number in range(1, rounds + 1):
+            chosen = editor.edited(number, proposed)
+            queries = growth.new_queries(number, chosen, length, tuples, seed)
+            if queries.empty:
+                stopped = "every tuple of the seeds has been asked"
+                break
+            hits = search(
+                corpus, queries, engine, endpoint, results, filetype, delay, options=options, **fetching
+            )
+            if len(hits):
+                download(corpus, delay=delay, **fetching)
+                convert(corpus, workers, ocr=ocr)
+            row = growth.add(number, queries)
+            proposed = _next_seeds(growth.kept, own, editor.dropped, reference, new_words, new_phrases)
+            asked = {"round": number, "queries": len(queries), "urls": hits["url"].nunique()}
+            rows.append(asked | row | {"seeds": chosen, "next_seeds": proposed})
+            if number < rounds and (row["gain"] < min_gain or not row["new_documents"]):
+                stopped = f"round {number} added only {row['gain']:.0%} to the documents"
+                break
+        growth.finish(len(rows))
+    table = pd.DataFrame(rows)
+    table.attrs = {"generated": corpus.generated, "stopped": stopped}
+    return table
+
+
+def _plain(seeds: Any) -> list[str]:
+    return list({word.casefold(): word for word in map(plain_words, _words(seeds, "seeds"))}.values())
+
+
+class _Editor:
+    """The user's changes to the seeds. A word that was added or dropped stays so in later rounds."""
+
+    def __init__(self, edits: Edits) -> None:
+        self.function = edits if callable(edits) else None
+        self.added: list[str] = []
+        self.dropped: set[str] = set()
+        written = {} if callable(edits) or edits is None else edits
+        if not isinstance(written, Mapping) or not all(
+            re.fullmatch(r"[1-9]\d*", str(key)) for key in written
+        ):
+            raise CorpusError(
+                f"Edits go by the round's number, as in {{2: {{'drop': ['roma']}}}}, not {edits!r}."
+            )
+        self.changes = {int(number): self._checked(change) for number, change in written.items()}
+
+    @staticmethod
+    def _checked(change: Any) -> dict[str, list[str]]:
+        if not isinstance(change, Mapping):
+            return {"seeds": _plain(change)}
+        for key in change.keys() - {"add", "drop"}:
+            raise unknown("edit", key, ["add", "drop"])
+        return {key: _plain(words) for key, words in change.items() if words}
+
+    def edited(self, number: int, proposed: list[str]) -> list[str]:
+        change = self.changes.get(number, {})
+        self.added += change.get("add", [])
+        self.dropped -= {word.casefold() for word in change.get("add", [])}
+        self.dropped |= {word.casefold() for word in change.get("drop", [])}
+        seeds = [word for word in [*proposed, *self.added] if word.casefold() not in self.dropped]
+        return _plain(self.function(number, seeds) if self.function else change.get("seeds", seeds))
+
+
+@dataclass
+class _Growth:
+    """The documents kept so far. A rerun replays the rounds, each seeing only what it saw the first time."""
+
+    corpus: StoredCorpus
+    first_seeds: list[str]
+    threshold: float
+    workers: int | None
+
+    def __post_init__(self) -> None:
+        self.asked: set[frozenset[str]] = set()
+        self.met: set[str] = set()
+        self.ids: list[str] = []
+        self.first = self.kept = self.corpus.where(id=[])
+
+    def new_queries(self, number: int, seeds: list[str], length: int, count: int, seed: int) -> pd.DataFrame:
+        tuples = random_tuples(
+            seeds, length, count + len(self.asked), seed=seed + number - 1, strategy=ROUND.format(number)
+        )
+        keys = [frozenset(re.findall(r'"[^"]+"|\S+', query.casefold())) for query in tuples["query"]]
+        fresh = [at for at, key in enumerate(keys) if key not in self.asked][:count]
+        self.asked.update(keys[at] for at in fresh)
+        return tuples.iloc[fresh]
+
+    def add(self, number: int, queries: pd.DataFrame) -> dict[str, Any]:
+        """Takes in what a round found, and returns its figures."""
+        name = ROUND.format(number)
+        self._forget(
+            """strategy = ? AND search NOT IN (
+                SELECT number FROM searches WHERE query IN (SELECT value FROM json_each(?)))""",
+            name,
+            json.dumps(list(queries["query"])),
+        )
+        sql = "SELECT document FROM hits JOIN ledger ON input = url WHERE strategy = ?"
+        found = {id for (id,) in self.corpus.folder.rows(sql, name)} - self.met
+        self._exclude(found & self._left_out(), None)
+        fresh = sorted(self.corpus.where(id=sorted(found - {None})).table(["id"])["id"])
+        copies = self._copies(fresh)
+        self._exclude(copies, DUPLICATE)
+        before, new = len(self.ids), [id for id in fresh if id not in copies]
+        self.met.update(fresh)
+        self.ids += new
+        self.kept, added = self.corpus.where(id=self.ids), self.corpus.where(id=new)
+        index = open_index(self.kept, self.workers)
+        words = sum(int(index.words_by_document(shard)[shard.rows].sum()) for shard in index.shards)
+        if not words:
+            raise CorpusError(
+                "The first round found no text. Give commoner seeds or shorter tuples; "
+                "corpus.ledger() says what became of any URL."
+            )
+        self.first = self.first if before else self.kept
+        return {
+            "new_documents": len(new),
+            "duplicates": len(copies),
+            "documents": len(self.ids),
+            "words": words,
+            "gain": len(new) / before if before else math.nan,
+            "drift": drift(self.first, added),
+            "seed_share": seed_share(added, self.first_seeds),
+        }
+
+    def _copies(self, fresh: list[str]) -> set[str]:
+        """The new documents that repeat another. One from an earlier round stays, whatever its date."""
+        both = self.corpus.where(id=[*self.ids, *fresh])
+        ids, pairs = both.table(["id"])["id"], repeats(both, self.threshold, self.workers, all_pairs=True)
+        new = set(fresh)
+        ends = zip(ids.gather(pairs["document"]), ids.gather(pairs["original"]), strict=True)
+        return {copy if copy in new else original for copy, original in ends} & new
+
+    def finish(self, rounds: int) -> None:
+        """Sets aside what only an earlier run's other seeds, or its further rounds, had found."""
+        self._forget("strategy GLOB 'round [0-9]*' AND CAST(substr(strategy, 7) AS INTEGER) > ?", rounds)
+        rows = self.corpus.folder.rows(
+            """SELECT document FROM results JOIN ledger ON input = url JOIN documents ON id = document
+            WHERE search IN (SELECT value FROM json_each(?))
+            EXCEPT SELECT document FROM hits JOIN ledger ON input = url EXCEPT SELECT id FROM excluded""",
+            json.dumps(recall(self.corpus.folder, "abandoned_searches", [])),
+        )
+        self._exclude({id for (id,) in rows}, ABANDONED)
+
+    def _forget(self, condition: str, *values: object) -> None:
+        """Takes some searches out of their rounds. Their hits stay stored, so asking them again is free."""
+        folder = self.corpus.folder
+        with folder.transaction():
+            if gone := folder.rows(f"DELETE FROM strategies WHERE {condition} RETURNING search", *values):
+                numbers = {*recall(folder, "abandoned_searches", []), *(number for (number,) in gone)}
+                remember(folder, "abandoned_searches", sorted(numbers))
+
+    def _left_out(self) -> set[str]:
+        rows = self.corpus.folder.rows("SELECT id FROM excluded WHERE reason IN (?, ?)", DUPLICATE, ABANDONED)
+        return {id for (id,) in rows}
+
+    def _exclude(self, ids: set[str], reason: str | None) -> None:
+        if ids:
+            set_excluded(self.corpus, sorted(ids), reason)
+
+
+def _next_seeds(
+    corpus: StoredCorpus, own: list[str], dropped: set[str], reference: Source, words: int, phrases: int
+) -> list[str]:
+    """The user's seeds, which hold the topic in place, then the best keywords that are not confined to a few texts."""
+    fewest = min(len(corpus), max(2, len(corpus) // 20))
+    table = keywords(corpus, reference, min_frequency=3, min_documents=fewest, stop_words=True)
+    table = table[(table["log_ratio"] > 1) & (table["log_likelihood"] > SIGNIFICANT)]
+    spread = table.assign(score=table["log_likelihood"] * (1 - table["dp"]))
+    best = spread.sort_values("score", ascending=False, kind="stable")["item"]
+    best = best[best.map(lambda word: bool(regex.match(WORD, word))).astype(bool) & ~best.isin(dropped)]
+    terms = key_phrases(corpus, best[:CANDIDATES], min_documents=fewest)["item"] if phrases else []
+    taken = dropped | {word.casefold() for word in own}
+    terms = [term for term in terms if term not in taken and dropped.isdisjoint(re.findall(r"\w+", term))]
+    return [*own, *[word for word in best if word not in taken][:words], *terms[:phrases]]
