@@ -24,6 +24,8 @@ from .analyse.duplicates import inflated_words as inflated_words
 from .analyse.fitted_law import fit_by as fit_by
 from .analyse.frequencies import frequencies as frequencies
 from .analyse.funnel import funnel as funnel
+from .analyse.keywords import key_phrases as key_phrases
+from .analyse.keywords import keywords as keywords
 from .analyse.label_sheet import export_labels as export_labels
 from .analyse.label_sheet import import_labels as import_labels
 from .analyse.laws import heaps as heaps
