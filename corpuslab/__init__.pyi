@@ -53,6 +53,8 @@ from .analyse.recurrence import passing_phrases as passing_phrases
 from .analyse.recurrence import phrase_ranks as phrase_ranks
 from .analyse.recurrence import regular_phrases as regular_phrases
 from .analyse.sampling import sample as sample
+from .analyse.splits import split_views as split_views
+from .analyse.splits import splits as splits
 from .analyse.strategies import compare_strategies as compare_strategies
 from .analyse.titles import similarity_distribution as similarity_distribution
 from .analyse.titles import title_examples as title_examples
