@@ -28,6 +28,8 @@ from .analyse.keywords import key_phrases as key_phrases
 from .analyse.keywords import keywords as keywords
 from .analyse.label_sheet import export_labels as export_labels
 from .analyse.label_sheet import import_labels as import_labels
+from .analyse.language_model import ngram_model as ngram_model
+from .analyse.language_model import perplexity as perplexity
 from .analyse.laws import heaps as heaps
 from .analyse.laws import luhn as luhn
 from .analyse.laws import stop_words as stop_words
