@@ -65,6 +65,7 @@ from .analyse.titles import title_similarity as title_similarity
 from .analyse.units import TooLittleText as TooLittleText
 from .analyse.verdict import strategy_tests as strategy_tests
 from .analyse.verdict import strategy_verdict as strategy_verdict
+from .bootstrap import bootcat as bootcat
 from .collect.comparison import compare_policies as compare_policies
 from .collect.crawl import crawl as crawl
 from .collect.crawl import frontier as frontier
