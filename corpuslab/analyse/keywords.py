@@ -74,7 +74,7 @@ def keywords(
         other.size,
         smoothing,
     )
-    if not (table["reference_frequency"] % 1).any():
+    if (table["reference_frequency"] % 1 == 0).all():
         table = table.cast({"reference_frequency": pl.Int64})
     rank = pl.col(sort) * pl.col("log_ratio").sign() if sort == "log_likelihood" else pl.col(sort)
     ranked = table.sort(rank.round(9), "item", descending=[True, False])[:limit]

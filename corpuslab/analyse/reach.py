@@ -83,11 +83,11 @@ def strategy_towns(corpus: StoredCorpus, places: pd.DataFrame | None = None) -> 
 
 
 def strategy_coverage(towns: pd.DataFrame) -> pd.DataFrame:
-    """From `strategy_towns`: `strategy, towns, covered, with_correct, gini, big_towns_share, rho, p`.
+    """From `strategy_towns`: `strategy, towns, covered, with_correct, gini, big_towns_share, tau, p`.
 
     `gini` is 0 if every town gave as many documents, and near 1 if one gave all. `big_towns_share` is the part
-    of the documents that came from the most populous fifth of the towns; an even spread gives 0.2. `rho` is
-    Spearman's correlation of documents with population, and `p` its p-value.
+    of the documents that came from the most populous fifth of the towns; an even spread gives 0.2. `tau` is
+    Kendall's correlation of documents with population, and `p` its p-value.
     """
     require_columns(towns, ["strategy", "population", "documents", "correct"])
     rows = []
@@ -95,7 +95,7 @@ def strategy_coverage(towns: pd.DataFrame) -> pd.DataFrame:
         with_correct = (own["correct"] > 0).sum() if own["correct"].notna().all() else math.nan
         counts = own["documents"].to_numpy()
         rows.append((name, len(own), (counts > 0).sum(), with_correct, _gini(counts), *_skew(own)))
-    columns = ["strategy", "towns", "covered", "with_correct", "gini", "big_towns_share", "rho", "p"]
+    columns = ["strategy", "towns", "covered", "with_correct", "gini", "big_towns_share", "tau", "p"]
     table = pd.DataFrame(rows, columns=columns)
     table.attrs = towns.attrs
     return table
@@ -133,7 +133,7 @@ def _gini(counts: np.ndarray) -> float:
 
 
 def _skew(own: pd.DataFrame) -> tuple[float, float, float]:
-    from scipy.stats import spearmanr
+    from scipy.stats import kendalltau
 
     known = own.dropna(subset="population")
     if not known["documents"].sum():
@@ -141,5 +141,5 @@ def _skew(own: pd.DataFrame) -> tuple[float, float, float]:
     top = float(np.interp(TOP, *_curve(known, "population")))
     if len(known) < 3 or known[["population", "documents"]].nunique().min() < 2:
         return top, math.nan, math.nan
-    rho, p = spearmanr(known["population"], known["documents"])
-    return top, float(rho), float(p)
+    tau, p = kendalltau(known["population"], known["documents"])
+    return top, float(tau), float(p)
