@@ -14,4 +14,10 @@ from .phrases import quoted_ngrams as quoted_ngrams
 from .phrases import regular_phrases as regular_phrases
 from .similarity import similarity_distribution as similarity_distribution
 from .similarity import title_similarity as title_similarity
+from .strategies import classify as classify
+from .strategies import compare_strategies as compare_strategies
+from .strategies import strategy_classes as strategy_classes
+from .strategies import strategy_overlap as strategy_overlap
+from .strategies import strategy_yield as strategy_yield
+from .strategies import town_curves as town_curves
 from .timeline import counts_over_time as counts_over_time
