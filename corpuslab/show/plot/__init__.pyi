@@ -1,4 +1,7 @@
 from .crawling import compare_policies as compare_policies
+from .domain import bootcat as bootcat
+from .domain import keywords as keywords
+from .domain import perplexity as perplexity
 from .laws import frequencies as frequencies
 from .laws import heaps as heaps
 from .laws import luhn as luhn
