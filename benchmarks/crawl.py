@@ -111,13 +111,14 @@ def faults(_):
 
 
 def frontier(_):
-    """A real crawl of pages with 5,000 new links each, over 5,000 hosts, and then its resumption."""
+    """A real crawl of pages with 5,000 new links each, over 1,000 hosts, and then its resumption."""
 
     def links(request):
         chance = random.Random(request.url)
         path = "amministrazione-trasparente/provvedimenti/dettaglio.php?id="
         return page(
-            request.url, *(f"http://comune{n}.test/{path}{chance.randrange(10**15)}" for n in range(5000))
+            request.url,
+            *(f"http://comune{n % 1000}.test/{path}{chance.randrange(10**15)}" for n in range(5000)),
         )
 
     with Web() as web, tempfile.TemporaryDirectory() as place:

@@ -1,7 +1,7 @@
 import socket
 
 import pytest
-from loopback import Web, flaky_site, redirect, reply, run_killed
+from loopback import Web, flaky_site, page, redirect, reply, run_killed
 from warcio.archiveiterator import ArchiveIterator
 
 import corpuslab as cl
@@ -119,3 +119,16 @@ def test_a_record_that_a_kill_cut_in_two_is_written_over(tmp_path):
         path.write_bytes(path.read_bytes() + path.read_bytes()[:50])
         cl.download(corpus, f"{A}/2", 0, proxy=web.address)
     assert warc_records(corpus) == [(f"{A}/1", b"one"), (f"{A}/2", b"two")]
+
+
+def test_a_damaged_record_is_fetched_again(tmp_path):
+    corpus = cl.Corpus(tmp_path)
+    with Web({f"{A}/1": page("The only page of this site.")}) as web:
+        cl.download(corpus, f"{A}/1", 0, proxy=web.address)
+        [path] = (corpus.path / "raw").iterdir()
+        path.write_bytes(path.read_bytes()[:50])
+        cl.convert(corpus, workers=1)
+        assert fates(corpus) == [(f"{A}/1", "failed", "damaged WARC record")]
+        cl.download(corpus, f"{A}/1", 0, proxy=web.address)
+    cl.convert(corpus, workers=1)
+    assert corpus.documents()["text"].tolist() == ["The only page of this site."]

@@ -81,6 +81,20 @@ def test_percent_encoding_makes_no_new_url(word):
     }
 
 
+@given(
+    st.sampled_from(["", ":80", ":443", ":080", ":8080", ":59999", ":65536"]),
+    st.lists(st.sampled_from([*"/.?&=a", "utm_a", "_ga"])).map("".join),
+)
+def test_the_quick_way_agrees_with_the_long_one(port, rest):
+    def cleaned(url):
+        try:
+            return clean_url(url)
+        except Refused:
+            return None
+
+    assert cleaned(f"http://a.it{port}/{rest}") == cleaned(f"HTTP://A.IT{port}/{rest}")
+
+
 def test_distinct_urls_in_first_seen_order():
     table = cl.clean_urls(
         ["http://b.it/?id=2", "http://b.it/?id=1", None, " ", "B.it?id=2#x", "ftp://me:pw@a.it"]

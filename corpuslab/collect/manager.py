@@ -20,6 +20,7 @@ NEVER_ASKED = ("disallowed by robots.txt", "private address")
 WORTH_A_FETCH = 0.7  # under `topic`, a free site waits while its best link is this far below another's
 PATIENCE = 3.0  # but not for longer than so many seconds beyond that site's delay
 REPLAYS_AT_ONCE = 200
+CACHE_KILOBYTES = 64_000  # SQLite's: a large frontier fills whatever it is given
 
 
 @dataclass
@@ -56,6 +57,14 @@ class Manager:
         fetcher.may_follow = self._may_follow
 
     def run(self) -> None:
+        cache = self.folder.value("PRAGMA cache_size")
+        self.folder.rows(f"PRAGMA cache_size = -{CACHE_KILOBYTES}")
+        try:
+            self._run()
+        finally:
+            self.folder.rows(f"PRAGMA cache_size = {cache}")
+
+    def _run(self) -> None:
         limit = self.budget.pages if self.budget.pages < float("inf") else None
         with progress("Crawling", limit, "pages", initial=self.total) as bar:
             outcomes: list[Outcome] = []

@@ -14,7 +14,11 @@ TRACKING = re.compile(
     r"|_openstat)(?:=|$)",
     re.IGNORECASE,
 )
-ALREADY_CLEAN = re.compile(r"https?://[a-z0-9-]+(?:\.[a-z0-9-]+)*(?=/)(?:/(?!\.)[\w~.,-]*)+", re.ASCII)
+ALREADY_CLEAN = re.compile(  # most links are, and a crawl meets millions
+    r"https?://[a-z0-9-]+(?:\.[a-z0-9-]+)*(?::(?!80/|443/)[1-5]?[1-9]\d{0,3})?(?:/(?!\.)[\w~.,-]*)+"
+    r"(?:\?([\w.,=-]+(?:&[\w.,=-]+)*))?",
+    re.ASCII,
+)
 HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*|[0-9a-f:.]*:[0-9a-f:.]*", re.ASCII)
 # An address with no scheme; but `1.5` is a number and `delibera.pdf` a file's name.
 BARE = re.compile(
@@ -36,7 +40,7 @@ def clean_url(url: str) -> str:
     """
     if len(url) > MAX_URL_LENGTH:
         raise Refused("not a web address", f"longer than {MAX_URL_LENGTH} characters")
-    if ALREADY_CLEAN.fullmatch(url):
+    if (clean := ALREADY_CLEAN.fullmatch(url)) and not (clean[1] and TRACKING.search(clean[1])):
         return url
     url = url.strip().strip('\ufeff\u200b<>"')
     if BARE.match(url):

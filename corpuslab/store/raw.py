@@ -11,7 +11,6 @@ from types import TracebackType
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self
 
 from isal import isal_zlib
-from isal.igzip_lib import IsalError
 
 from corpuslab.errors import Refused
 from corpuslab.store.ids import DIGEST_LENGTH
@@ -129,7 +128,7 @@ def read_response(location: Location) -> Response:
         with location.path.open("rb") as file:
             file.seek(location.offset)
             data = isal_zlib.decompress(file.read(location.length), wbits=31)
-    except (OSError, IsalError) as error:
+    except (OSError, isal_zlib.error) as error:  # type: ignore[misc]
         raise Refused("damaged WARC record", f"{location.path.name}: {error}") from error
     record = ArcWarcRecordLoader(verify_http=False).parse_record_stream(io.BytesIO(data), known_format="warc")
     headers = {name.lower(): value for name, value in record.http_headers.headers}
