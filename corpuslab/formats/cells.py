@@ -41,6 +41,13 @@ def unless_nothing(cell: str | None) -> str | None:
     return None if cell is None or cell.strip().lower() in NOTHING else cell
 
 
+def short_texts(column: list[Any]) -> list[str | None]:
+    """Cells such as authors or categories, as text. Each distinct one is looked at once."""
+    if not set(map(type, column)) <= {str, type(None)}:
+        column = ["; ".join(tag_list(cell)) if isinstance(cell, list) else as_text(cell) for cell in column]
+    return list(map({cell: unless_nothing(cell) for cell in set(column)}.__getitem__, column))
+
+
 def day_order(cells: Iterable[str | None]) -> bool:
     """Whether the day comes first in a whole column, as its dates past the 12th show."""
     shown: dict[bool, str] = {}
@@ -96,6 +103,8 @@ def _split(stamp: dt.datetime, timed: bool = True) -> Moment:
 @lru_cache(maxsize=1 << 17)
 def clock_time(cell: str) -> str | None:
     cell = cell.strip()
+    if re.fullmatch(r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d", cell, re.ASCII):
+        return cell
     if re.fullmatch(r"0[.,]\d{3,}", cell):  # a spreadsheet's fraction of a day
         return moment("40000" + cell[1:], "en", None)[1]
     time = parse_date(re.sub(r"^(\d\d?)[.h](\d\d)(?:\.(\d\d))?$", lambda m: ":".join(m.groups("00")), cell))[

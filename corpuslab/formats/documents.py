@@ -33,6 +33,12 @@ def text_column(name: str, values: Sequence[str | None]) -> pl.Series:
         return pl.Series(name, whole, dtype=pl.String)
 
 
+def tags_column(lists: Sequence[Sequence[str] | None]) -> pl.Series:
+    # Polars makes a Series of each Python list, which is far slower than splitting strings.
+    joined = text_column("tags", ["\x1f".join(tags) if tags else None for tags in lists])
+    return joined.str.split("\x1f")
+
+
 def document_rows(columns: Mapping[str, Sequence[Any] | pl.Series], language: str) -> pl.DataFrame:
     """Documents as they are stored: every column of SCHEMA, tidied, then the others."""
 
@@ -41,6 +47,8 @@ def document_rows(columns: Mapping[str, Sequence[Any] | pl.Series], language: st
             return values.alias(name)
         if name in ("text", *ONE_LINE):
             return text_column(name, values)
+        if name == "tags":
+            return tags_column(values)
         return pl.Series(name, values, dtype=SCHEMA.get(name), strict=False)
 
     frame = pl.DataFrame([series(name, values) for name, values in columns.items()])

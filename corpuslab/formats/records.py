@@ -130,7 +130,7 @@ def _own_name(name: str, taken: Iterable[str]) -> str:
 
 def _web_address(cell: str | None) -> str | None:
     try:
-        return clean_url(cell) if cell and re.search("[/]|^www", cell) else None
+        return clean_url(cell) if cell and ("/" in cell or cell.startswith("www")) else None
     except Refused:
         return None
 
@@ -193,10 +193,7 @@ def _fields(records: list[dict[str, Any]], fields: dict[str, list[str]], reading
         return field_cells(records, fields.get(name, []))
 
     def short(name: str) -> list[str | None]:
-        joined = (
-            "; ".join(cells.tag_list(cell)) if isinstance(cell, list) else cell for cell in column(name)
-        )
-        return [cells.unless_nothing(cells.as_text(cell)) for cell in joined]
+        return cells.short_texts(column(name))
 
     columns: dict[str, Any] = {name: list(map(_prose, column(name))) for name in ("text", "title")}
     for name in ("url", "name", "source", "category", "subcategory", "author"):
@@ -212,8 +209,8 @@ def _fields(records: list[dict[str, Any]], fields: dict[str, list[str]], reading
     columns["time"] = [
         (cell and cells.clock_time(cell)) or time for cell, (_, time) in zip(times, moments, strict=True)
     ]
-    codes = [re.fullmatch(r"([a-z]{2})(?:[-_]\w+)?", (cell or "").strip().lower()) for cell in languages]
-    columns["language"] = [code and code[1] for code in codes]
+    codes = [cell and re.fullmatch(r"([a-z]{2})(?:[-_]\w+)?", cell.strip().lower()) for cell in languages]
+    columns["language"] = [code[1] if code else None for code in codes]
     for name, written in (("date", dates), ("time", times), ("language", languages)):
         unread = [None if value else cell for cell, value in zip(written, columns[name], strict=True)]
         if any(unread):

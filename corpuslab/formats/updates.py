@@ -7,7 +7,7 @@ import polars as pl
 
 from corpuslab.errors import CorpusError, Refused
 from corpuslab.formats import cells, readers, tables
-from corpuslab.formats.documents import text_column
+from corpuslab.formats.documents import tags_column, text_column
 from corpuslab.formats.habits import folded, usual_names
 from corpuslab.formats.records import recognise
 from corpuslab.formats.spreadsheet import unguarded
@@ -113,7 +113,7 @@ def _values(name: str, column: list[Any], language: str, day_first: bool | None)
     if name not in SCHEMA:
         return cells.typed(name, column)
     if name == "tags":
-        return pl.Series([cells.tag_list(cell) or None for cell in column], dtype=SCHEMA[name])
+        return tags_column(list(map(cells.tag_list, column)))
     written = [cell.strip() or None if cell else None for cell in map(cells.as_text, column)]
     if name not in ("date", "time"):
         return text_column(name, written)
