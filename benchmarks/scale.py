@@ -1,0 +1,66 @@
+"""Every analysis and export on generated news of growing size: seconds for the first call, in this order.
+
+python benchmarks/scale.py [DOCUMENTS ...]     by default 1,000 and 100,000
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from generate import generate
+from meter import Meter
+
+import corpuslab as cl
+
+PHRASE = "в том числе"
+CQL = '[lemma="в"] [upos="ADJ"] [lemma="год"]'
+CALLS = [
+    "cl.ingest(corpus, file)",
+    "cl.ingest(corpus, file)  # again",
+    "corpus.where(year=2015).documents(['title'])",
+    "cl.frequencies(corpus)  # builds the index",
+    "cl.frequencies(corpus.where(start=2010))",
+    "cl.frequencies(corpus, n=2, limit=100)",
+    "cl.annotate(corpus)",
+    "cl.frequencies(corpus, 'lemma')",
+    "cl.profile(corpus)",
+    "cl.zipf(corpus)",
+    "cl.heaps(corpus)",
+    "cl.luhn(corpus)",
+    "cl.counts_over_time(corpus)",
+    "cl.title_similarity(corpus)",
+    "cl.duplicates(corpus)",
+    "cl.quoted_ngrams(corpus)",
+    "cl.quoted_ngrams(corpus, lemmatize=True)",
+    "cl.chronology(corpus, PHRASE)",
+    "cl.contexts(corpus, PHRASE)",
+    "cl.audit(corpus)",
+    "cl.concordance(corpus, PHRASE, limit=50)",
+    "cl.concordance(corpus, CQL, limit=50)",
+    "cl.collocations(corpus, 'россии')",
+    "cl.trend(corpus, PHRASE)",
+    "cl.keywords(corpus.where(year=2015), corpus.where(year=2014))",
+    "cl.export(corpus, folder / 'out.jsonl')",
+]
+
+
+def timings(documents):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        file = generate(folder / "news.jsonl", documents, seed=1)
+        names = globals() | {"folder": folder, "file": file, "corpus": cl.Corpus(folder / "corpus", "ru")}
+        for call in CALLS:
+            with Meter() as used:
+                eval(call, names)
+            print(
+                f"{documents:,} {call}: {used.seconds:.2f} s, CPU {used.cpu:.2f} s, {used.gigabytes:.1f} GB",
+                file=sys.stderr,
+            )
+            yield f"{used.seconds:.2f} s" + (f", {used.gigabytes:.1f} GB" if documents >= 100_000 else "")
+
+
+if __name__ == "__main__":
+    sizes = [int(size) for size in sys.argv[1:]] or [1000, 100_000]
+    columns = {f"{size:,} documents": list(timings(size)) for size in sizes}
+    print(pd.DataFrame(columns, index=CALLS).to_string())
