@@ -101,7 +101,26 @@ def _most_likely_alphas(thresholds: np.ndarray, mean_logs: np.ndarray) -> np.nda
     return (low + high) / 2
 
 
-def fit_heaps(sizes: np.ndarray, vocabularies: np.ndarray) -> tuple[float, float]:
-    """Beta and k of vocabulary = k * size ** beta, by least squares on logarithmic axes."""
-    beta, log_k = np.polyfit(np.log(sizes), np.log(vocabularies), 1)
+def fit_heaps(sizes: np.ndarray, types: np.ndarray) -> tuple[float, float]:
+    """Beta and k of types = k * size ** beta, by least squares on logarithmic axes.
+
+    The first hundredth of the text, in which most words are new, is left out.
+    """
+    beta, log_k = np.polyfit(*_even_steps(sizes, types, 100), 1)
     return float(beta), float(np.exp(log_k))
+
+
+def forecast_vocabulary(sizes: np.ndarray, types: np.ndarray, times: float) -> float:
+    """The types in `times` the text, if the curve goes on from its last slope and keeps bending as it has."""
+    log_sizes, log_types = _even_steps(sizes, types, 30)
+    bend, slope, _ = np.polyfit(log_sizes - log_sizes[-1], log_types, 2)
+    slope = np.clip(slope, 1e-9, 1)
+    # The slope falls by a share of itself at each step, so it never reaches zero.
+    decay = max(-2 * bend / slope, 1e-9)
+    return float(types[-1] * np.exp(-slope * np.expm1(-decay * np.log(times)) / decay))
+
+
+def _even_steps(sizes: np.ndarray, types: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
+    """The logarithms of the curve from 1/span of its size on, at equal steps so that all of it weighs alike."""
+    steps = np.linspace(np.log(max(sizes[0], sizes[-1] / span)), np.log(sizes[-1]), 100)
+    return steps, np.interp(steps, np.log(sizes), np.log(types))

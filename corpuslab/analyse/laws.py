@@ -109,7 +109,8 @@ def heaps(
 ) -> Fit:
     """Heaps' law: `types = k * words ** beta`, and the vocabulary to expect at `forecast` words.
 
-    The curve is the mean over random orders of the documents, or with `shuffle=False` follows the corpus.
+    The curve is the mean over all orders of the documents. With `shuffle=False`, or fewer than eight
+    documents, it follows the corpus from its first word.
     `forecast` is ten times the present size unless given. `.table` has `words, types, fitted`.
     """
     require_number("resamples", resamples)
@@ -118,24 +119,22 @@ def heaps(
     require_words(index)
     counted = Unit(index, unit)
     blocks = resampling.read_blocks(counted)
-    orders = list(resampling.shuffles(blocks, 20, seed)) if shuffle else [blocks]
     words = sum(block.size for block in blocks)
-    sizes = fits.log_spaced(1, words, 200)
-    types = np.mean([resampling.growth(order, sizes, counted.id_limit) for order in orders], axis=0)
-    _require_enough(words, int(types[-1]), "Heaps' law")
+    if shuffle and len(blocks) >= resampling.LEAST_BLOCKS:
+        sizes, types = resampling.expected_growth(blocks, counted.id_limit)
+    else:
+        sizes = fits.log_spaced(1, words, 200)
+        types = resampling.growth(blocks, sizes, counted.id_limit)
+    _require_enough(words, round(types[-1]), "Heaps' law")
     target = 10 * words if forecast is None else forecast
     require_number("forecast", target, least=words, whole=False)
-    beta, k, last_beta = _growth_figures(sizes, types)
-    expected = types[-1] * (target / words) ** last_beta
+    beta, k = fits.fit_heaps(sizes, types)
+    expected = fits.forecast_vocabulary(sizes, types, target / words)
     figures = {
         "beta": (beta, "the exponent of growth: types = k × words ^ beta"),
         "k": (k, "the factor of that curve"),
         "words": (words, "the present size"),
-        "types": (int(types[-1]), "the present vocabulary"),
-        "last_beta": (
-            last_beta,
-            "the exponent over the last half of the text, which the forecast goes on with",
-        ),
+        "types": (round(types[-1]), "the present vocabulary"),
         "forecast_words": (int(target), "a larger size"),
         "forecast": (round(expected), "the vocabulary to expect at that size"),
     }
@@ -149,19 +148,10 @@ def heaps(
     return make_fit(corpus, figures, corpus.result(table, unit=unit), intervals)
 
 
-def _growth_figures(sizes: np.ndarray, types: np.ndarray) -> tuple[float, float, float]:
-    """Beta and k past the first hundredth of the text, in which most words are new; and the last beta."""
-    most, last = sizes >= sizes[-1] / 100, sizes >= sizes[-1] // 2
-    return *fits.fit_heaps(sizes[most], types[most]), fits.fit_heaps(sizes[last], types[last])[0]
-
-
 def _regrow(blocks: list[resampling.Block], id_limit: int, times: float) -> tuple[float, float]:
     """Beta in half of the corpus, and the logarithm of its forecast."""
-    words = sum(block.size for block in blocks)
-    sizes = fits.log_spaced(1, words, 200)
-    types = resampling.growth(blocks, sizes, id_limit)
-    beta, _, last_beta = _growth_figures(sizes, types)
-    return beta, np.log(types[-1]) + last_beta * np.log(times)
+    sizes, types = resampling.expected_growth(blocks, id_limit)
+    return fits.fit_heaps(sizes, types)[0], np.log(fits.forecast_vocabulary(sizes, types, times))
 
 
 def luhn(

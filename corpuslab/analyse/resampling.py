@@ -12,6 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from corpuslab.analyse.fits import log_spaced
 from corpuslab.analyse.units import Unit
 from corpuslab.language.index import run_starts
 
@@ -53,17 +54,11 @@ def _block(ids: np.ndarray) -> Block:
     return Block(len(ids), items[starts], counts, keys[starts].astype(np.uint32))
 
 
-def shuffles(blocks: list[Block], count: int, seed: int) -> Iterator[list[Block]]:
-    random = np.random.default_rng(seed)
-    for _ in range(count):
-        yield [blocks[place] for place in random.permutation(len(blocks))]
-
-
 def halves(blocks: list[Block], count: int, seed: int) -> Iterator[list[Block]]:
-    """Random halves of the blocks, each in random order. There are none of too few blocks."""
-    if len(blocks) >= LEAST_BLOCKS:
-        for shuffled in shuffles(blocks, count, seed):
-            yield shuffled[: len(blocks) // 2]
+    """Random halves of the blocks. There are none of too few blocks."""
+    random = np.random.default_rng(seed)
+    for _ in range(count if len(blocks) >= LEAST_BLOCKS else 0):
+        yield [blocks[place] for place in random.permutation(len(blocks))[: len(blocks) // 2]]
 
 
 def total_counts(blocks: list[Block], id_limit: int) -> np.ndarray:
@@ -83,6 +78,19 @@ def growth(blocks: list[Block], sizes: np.ndarray, id_limit: int) -> np.ndarray:
         is_new[block.ids] = False
         offset += block.size
     return np.searchsorted(np.sort(np.concatenate(firsts)), sizes)
+
+
+def expected_growth(blocks: list[Block], id_limit: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mean size and vocabulary of some of the blocks, over every choice of that many (rarefaction)."""
+    holders = np.zeros(id_limit, np.uint32)
+    for block in blocks:
+        np.add.at(holders, block.ids, np.uint32(1))
+    spectrum = np.bincount(holders)[1:]
+    taken, held_by = np.arange(len(blocks))[:, None], np.arange(1, len(spectrum) + 1)
+    missed = np.cumprod((1 - held_by / (len(blocks) - taken)).clip(0), axis=0)
+    chosen = log_spaced(1, len(blocks), 60)
+    sizes = chosen * sum(block.size for block in blocks) / len(blocks)
+    return sizes.round().astype(np.int64), (1 - missed[chosen - 1]) @ spectrum
 
 
 def margin(estimates: list) -> np.ndarray | None:

@@ -37,13 +37,15 @@ class _Document:
     size: int = 0
 
     def add(self, token: Token) -> None:
-        word, *tags = (_CONTROL.sub("", cell).strip() for cell in token)
-        if word:
-            self.rows.append("\t".join([word, *(tag or "_" for tag in tags)]))
-            self.text += [word, " "]
-            self.is_annotated |= any(tag not in ("", "_") for tag in tags)
-            self.size += len(self.rows[-1])
-            require_size(self.size)
+        row = "\t".join(token)
+        if not row.replace("\t", "").isprintable() or " " in row or not all(token):
+            token = tuple(_CONTROL.sub("", cell).strip() for cell in token)
+            row = "\t".join(cell or "_" for cell in token)
+        if token[0]:
+            self.rows.append(row)
+            self.text += token[0], " "
+            self.is_annotated = self.is_annotated or not row.endswith("\t_\t_\t_\t_")
+            self.size += len(row)
 
     def set_gap(self, gap: str) -> None:
         self.knows_gaps |= not gap
@@ -51,6 +53,7 @@ class _Document:
             self.text[-1] = gap
 
     def end_sentence(self) -> None:
+        require_size(self.size)
         if self.rows and self.rows[-1]:
             self.rows.append("")
 

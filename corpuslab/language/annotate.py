@@ -13,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpuslab.errors import CorpusError
 from corpuslab.language import taggers
 from corpuslab.language.annotation import Annotation, given_rows
 from corpuslab.language.index import Index, open_index
@@ -50,6 +51,8 @@ def annotate(corpus: StoredCorpus, workers: int | None = None) -> "pd.Series":
     import pandas as pd
 
     index = open_index(corpus, workers)
+    if not index.shards:
+        raise CorpusError("There are no documents to annotate. cl.ingest and cl.convert add them.")
     annotation = Annotation(index)
     if missing := annotation.missing():
         taggers.fetch_model(corpus.language)  # here, where the user can see it, and not in each worker

@@ -1,7 +1,7 @@
 """Cutting a chunk, the characters between two spaces, into tokens."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,7 @@ _DOMAIN = rf"(?:[\p{{L}}\p{{N}}][\w-]{{1,62}}+\.){{1,6}}(?:com|org|net|gov|edu|e
 _ACRONYM = rf"""(?:{_LETTER}{{1,2}}+\.){{2,}}+(?:{_LETTER}{_ENDED})?
     | \p{{Lu}}{{1,2}}\.\p{{Lu}}{{1,2}}{_ENDED}"""
 _PUNCTUATION = r"""\.{2,} | [!?]{2,} | [!?]\.\.(?!\.)
-    | (?:&\#?\w{2,8};)+ | -{2,} | _+ | \*+ | =+ | …+ | '' | `` | [:;]-?[()](?<=^...?)$
+    | (?:&\#?\w{2,8};)+ | -{2,} | _+ | \*+ | =+ | …+ | '' | `` | (?<!\S)[:;]-?[()](?!\S)
     | \p{Regional_Indicator}{2} | [^\s\x1c-\x1f](?:[\p{M}\p{Emoji_Modifier}]|\u200d\p{So})*+"""
 
 # Nearly all chunks are a word or a number between ordinary marks. Polars cuts those far quicker than Python,
@@ -92,8 +92,9 @@ def _abbreviated(language: str) -> str:
     return _OPENING + r"(?:\p{Lu}\." + "".join(f"|(?i:{short})" for short in listed) + ")"
 
 
-def cut_chunk(chunk: str, language: str) -> list[str]:
-    return _grammar(language).findall(chunk)
+@lru_cache(100_000)
+def cut_chunk(chunk: str, language: str) -> tuple[str, ...]:
+    return tuple(_grammar(language).findall(chunk))
 
 
 def cut_chunks(chunks: pl.Series, language: str) -> Cuts:

@@ -11,7 +11,7 @@ import polars as pl
 from corpuslab.errors import CorpusError
 from corpuslab.language.chunks import APOSTROPHES
 from corpuslab.language.dates import find_dates
-from corpuslab.language.resources import settings, word_list
+from corpuslab.language.resources import abbreviations, settings, word_list
 from corpuslab.language.tokens import WORD, fold_case, one_text, tokenize_texts
 from corpuslab.store.folder import language_code
 
@@ -54,6 +54,7 @@ def normal_forms(types: pl.Series, language: str, *, stem: bool = False) -> pl.S
     is_acronym = words.str.contains(r"^(?:\p{L}+\.)+$|^(?:\p{L}\.)+\p{L}$|^\p{L}\.\p{L}{2,3}$") & (
         words.str.ends_with(".") | types.str.contains(r"^\p{Lu}") | words.str.contains(r"^(?:\p{L}\.){2}")
     )
+    is_acronym |= (words + ".").is_in([short for short in abbreviations(language) if short.count(".") > 1])
     words = words.str.replace_all(".", "", literal=True).zip_with(is_acronym, words)
     letters = settings(language, "words").get("letters", "")
     forms = words

@@ -3,11 +3,13 @@
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import regex
 
 from corpuslab.errors import CorpusError
-from corpuslab.language.chunks import Cuts, cut_chunks
+from corpuslab.language.chunks import Cuts, cut_chunk, cut_chunks
 from corpuslab.language.resources import word_list
 from corpuslab.language.sentences import find_sentences
+from corpuslab.store.folder import language_code
 from corpuslab.store.tokens import TokenArrays, arrow, encode, spans
 
 # Raise it when tokens or sentences change: stored indexes are then built again.
@@ -17,6 +19,9 @@ WORD = r"^[^&]*[\p{L}\p{N}]"
 # The most words that a pair of single quotation marks is taken to enclose.
 QUOTATION_WORDS = 30
 
+_CHUNK = regex.compile(r"[^\x00- ]*[\x00- ]?")
+_OPENING_QUOTE = regex.compile(r"(?:^|\P{L})['‘]\p{L}|['’]‘")
+
 
 def tokenize(text: str, language: str = "it") -> list[str]:
     """The tokens of a text, each as it is written there.
@@ -24,6 +29,10 @@ def tokenize(text: str, language: str = "it") -> list[str]:
     >>> tokenize("Ai sensi dell'art. 3, D.Lgs. n. 267/2000.", "it")
     ['Ai', 'sensi', "dell'", 'art.', '3', ',', 'D.Lgs.', 'n.', '267/2000', '.']
     """
+    language_code(language)
+    if isinstance(text, str) and len(text) < 50_000 and not _OPENING_QUOTE.search(text):
+        # For one short text, setting up the arrays would take longer than the work.
+        return [token for chunk in _CHUNK.findall(text) for token in cut_chunk(chunk, language)]
     tokens = tokenize_texts(one_text(text), language)
     return tokens.types.gather(tokens.ids).to_list()
 
@@ -108,7 +117,7 @@ def _part_closing_quotes(
 ) -> tuple[pl.Series, np.ndarray]:
     """Tells the quotation mark of `'la casa'` from the accent of `societa'`, and puts a space before it."""
     never = "|".join(word_list(language, "words", "apostrophe_accents"))
-    opening = chunks.str.contains(r"(?:^|\P{L})['‘]\p{L}|['’]‘").to_numpy()
+    opening = chunks.str.contains(_OPENING_QUOTE.pattern).to_numpy()
     closing = chunks.str.contains(r"[\p{L}.!?]['’]\P{L}*$") & ~chunks.str.contains(
         rf"(?i)(?:^|\P{{L}})(?:{never})['’]\P{{L}}*$"
     )

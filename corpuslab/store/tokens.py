@@ -1,7 +1,6 @@
 """Tokens as integer arrays, and the files that hold them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -63,14 +62,9 @@ def write_table(path: Path, table: pa.Table) -> None:
 
 def read_table(path: Path) -> pa.Table:
     """The file's table, mapped into memory and not read."""
-    with _readable(path), pa.memory_map(str(path)) as file:
-        return pa.ipc.open_file(file).read_all()
-
-
-@contextmanager
-def _readable(path: Path) -> Iterator[None]:
     try:
-        yield
+        with pa.memory_map(str(path)) as file:
+            return pa.ipc.open_file(file).read_all()
     except (OSError, pa.ArrowInvalid) as error:
         raise CorpusError(
             f"{path} is damaged or missing. Delete the corpus's tokens folder: it is built again "
@@ -101,12 +95,7 @@ class GrowingTable:
 
     def refresh(self) -> None:
         self._files = tuple((file, file.stat().st_mtime_ns) for file in sorted(self.folder.glob("*.arrow")))
-        self._parts: list[pa.Table] = []
-        for file, _ in self._files:
-            with _readable(self.folder / f"{len(self):010}.arrow"):
-                if int(file.stem) != len(self):
-                    raise FileNotFoundError
-            self._parts.append(read_table(file))
+        self._parts = _parts(self._files)
 
     def __len__(self) -> int:
         return sum(part.num_rows for part in self._parts)
@@ -124,8 +113,17 @@ class GrowingTable:
 
 
 @lru_cache(maxsize=16)
+def _parts(files: tuple[tuple[Path, int], ...]) -> list[pa.Table]:
+    parts, rows = [], 0
+    for file, _ in files:
+        parts.append(read_table(file.with_name(f"{rows:010}.arrow")))  # by its due name, so that a gap shows
+        rows += parts[-1].num_rows
+    return parts
+
+
+@lru_cache(maxsize=16)
 def _column(files: tuple[tuple[Path, int], ...], name: str) -> pl.Series:
-    return pl.Series(name, pa.concat_tables(read_table(file) for file, _ in files)[name]).rechunk()
+    return pl.Series(name, pa.concat_tables(_parts(files))[name]).rechunk()
 
 
 class Vocabulary(GrowingTable):

@@ -9,7 +9,7 @@ from simplemma.strategies import DefaultDictionaryFactory
 
 from corpuslab.language.chunks import APOSTROPHES
 from corpuslab.language.resources import abbreviations, settings
-from corpuslab.language.taggers import ANALYSIS, Analysis
+from corpuslab.language.taggers import ANALYSIS, LONGEST_WORD, Analysis
 from corpuslab.language.taggers.network import Network
 
 
@@ -69,7 +69,7 @@ class ContextTagger:
         cases, numbers = np.unique(
             ids[places] * np.int64(4) + beside[changes] * 2 + is_first[changes], return_inverse=True
         )
-        words = self.spelled(types).to_list()
+        words = self.spelled(types.str.head(2 * LONGEST_WORD)).to_list()
         recased = [
             self._usual_case(words[case // 4], bool(case & 2), bool(case & 1)) for case in cases.tolist()
         ]

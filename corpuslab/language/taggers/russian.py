@@ -30,10 +30,10 @@ class Tagger:
 
     def analyse(self, word: str) -> Analysis:
         form = word.lower()
-        if word[0].isdigit() and not _CYRILLIC.search(form):
+        if word[:1].isdigit() and not _CYRILLIC.search(form):
             return word, "NUM", "NUMB", "_"
         if not any(map(str.isalpha, word)) or word[0] == "&":
-            is_mark = (unicodedata.category(word[0])[0] == "P" and word[0] != "%") or word[0] == "`"
+            is_mark = (unicodedata.category(word[:1] or " ")[0] == "P" and word != "%") or word[:1] == "`"
             return (word, "PUNCT", "PNCT", "_") if is_mark else (word, "SYM", "UNKN", "_")
         if not _CYRILLIC.search(form) or len(word) > LONGEST_WORD:
             return word, "X", "LATN", "Foreign=Yes"

@@ -1,5 +1,7 @@
 """Between the features of Universal Dependencies and those of ISST-TANL, the tag set of PAWaC."""
 
+from functools import cache
+
 from corpuslab.language.resources import settings
 
 # These inflect for number and gender. Where the form shows neither, the value is "n".
@@ -37,5 +39,6 @@ def ud_features(feats: str) -> str:
     return "|".join(sorted(found)) or "_"
 
 
+@cache
 def ud_tag(xpos: str) -> str:
     return settings("it", "tagger")["upos"].get(xpos, "_").split()[0]
