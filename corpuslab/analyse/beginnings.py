@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from corpuslab.analyse.derived import workers_for
+from corpuslab.analyse.derived import map_shards
 from corpuslab.analyse.periods import require_corpus
 from corpuslab.errors import CorpusError, require_number
 from corpuslab.language.index import Index, open_index
 from corpuslab.store.corpus import StoredCorpus
-from corpuslab.store.parallel import map_jobs
 from corpuslab.store.shards import Shard
 from corpuslab.store.tokens import spans
 
@@ -50,8 +49,7 @@ def _first_words(index: Index, n: int, shard: Shard) -> pl.Series:
 def openings(corpus: StoredCorpus, *, workers: int | None = None) -> pd.DataFrame:
     """`id, source, opening`: each text up to its first comma, or the end of its first sentence if that is sooner."""
     require_corpus(corpus)
-    shards = corpus.shards()
-    return _with_documents(corpus, list(map_jobs(_openings, shards, workers=workers_for(shards, workers))))
+    return _with_documents(corpus, map_shards(_openings, corpus.shards(), workers, "Reading openings"))
 
 
 def _openings(shard: Shard) -> pl.Series:

@@ -1,18 +1,23 @@
 """Results kept under the corpus's `derived/` folder. Any of them can be deleted, and is then made again."""
 
+import io
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
 
 from corpuslab.errors import CorpusError
 from corpuslab.store.corpus import StoredCorpus
-from corpuslab.store.parallel import map_jobs
-from corpuslab.store.shards import Shard, write_parquet
+from corpuslab.store.folder import written_whole
+from corpuslab.store.parallel import map_jobs, worker_count
+from corpuslab.store.shards import Shard
 from corpuslab.store.tokens import read_table, write_table
 
+Result = TypeVar("Result")
 # Below this many bytes of shards, starting other processes costs more than it saves.
 PARALLEL_BYTES = 100_000_000
 
@@ -28,7 +33,12 @@ def load(path: Path) -> pl.DataFrame | None:
 
 def keep(path: Path, frame: pl.DataFrame) -> None:
     with suppress(OSError):  # a folder that cannot be written only costs time
-        write_table(path, frame.to_arrow()) if path.suffix == ".arrow" else write_parquet(frame, path)
+        if path.suffix == ".arrow":
+            write_table(path, frame.rechunk().to_arrow())
+        else:
+            frame.write_parquet(buffer := io.BytesIO(), compression="lz4", statistics=False)
+            with written_whole(path) as partial_file:
+                partial_file.write_bytes(buffer.getbuffer())
 
 
 def stored(path: Path, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
@@ -37,9 +47,14 @@ def stored(path: Path, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
     return frame
 
 
-def workers_for(shards: Sequence[Shard], workers: int | None) -> int | None:
-    small = sum(shard.path.stat().st_size for shard in shards if shard.path.exists()) < PARALLEL_BYTES
-    return 1 if workers is None and small else workers
+def map_shards(
+    work: Callable[[Shard], Result], shards: Sequence[Shard], workers: int | None, description: str
+) -> list[Result]:
+    """The shard map, but for a small job, which threads finish before other processes could start."""
+    if workers is None and sum(s.path.stat().st_size for s in shards if s.path.exists()) < PARALLEL_BYTES:
+        with ThreadPoolExecutor(min(worker_count(None), 4)) as pool:
+            return list(pool.map(work, shards))
+    return list(map_jobs(work, shards, workers=workers, description=description))
 
 
 class PerShard:
@@ -64,12 +79,7 @@ class PerShard:
 
     def prepare(self, shards: Sequence[Shard], workers: int | None, description: str) -> None:
         missing = [shard for shard in shards if not self.file(shard).exists()]
-        if missing or workers is not None:
-            list(
-                map_jobs(
-                    self._prepare, missing, workers=workers_for(missing, workers), description=description
-                )
-            )
+        map_shards(self._prepare, missing, workers, description)
 
     def of_view(self, shards: Sequence[Shard]) -> Iterator[pl.DataFrame]:
         """The tables without the rows that a view leaves out. `row` becomes `document`, its number in the view."""

@@ -2,7 +2,9 @@
 straight mark faces, and tokens have none."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -12,20 +14,28 @@ from corpuslab.language.resources import settings, word_list
 
 MAX_WORDS = 10
 MAX_BYTES = 240
-# Each mark with the way it faces unless its neighbours say otherwise: 1 opens, -1 closes, 0 is straight.
+# Each double mark with the way it faces unless its neighbours say otherwise: 1 opens, -1 closes, 0 is straight.
 DOUBLE = {'"': 0, "«": 1, "»": -1, "„": 1, "“": 1, "”": -1, "‟": 1}
-SINGLE = {"'": 0, "‘": 1, "’": -1, "‚": 1, "‹": 1, "›": -1}
-MARKS = "".join([*DOUBLE, *SINGLE])
+SINGLE = "'‘’‚‹›"
+MARKS = "".join(DOUBLE) + SINGLE
 SPACE, PUNCTUATION, WORD = range(3)
-BLOCK = 1 << 18
+BLOCK = 1 << 17  # bytes that stay in the processor's cache
 
-_CODES = np.array(sorted(map(ord, MARKS)))
-_FACING = np.array([(DOUBLE | SINGLE)[chr(code)] for code in _CODES], np.int8)
 # What kind of character each code point is, up to the arrows and symbols. Any later one is taken for a letter.
 _KINDS = np.full(0x2C01, WORD, np.int8)
 _KINDS[:0xC0] = [WORD if chr(code).isalnum() else PUNCTUATION for code in range(0xC0)]
 _KINDS[0x2000:0x2C00] = PUNCTUATION
 _KINDS[[*range(0x21), 0xA0, *range(0x2000, 0x200C), 0x2028, 0x2029, 0x202F]] = SPACE
+
+_FACING = np.zeros(len(_KINDS), np.int8)
+_FACING[list(map(ord, DOUBLE))] = list(DOUBLE.values())
+
+
+@cache
+def _flags(characters: str) -> np.ndarray:
+    flags = np.zeros(len(_KINDS), bool)
+    flags[list(map(ord, characters))] = True
+    return flags
 
 
 @dataclass
@@ -39,19 +49,20 @@ class Marks:
     left: np.ndarray  # the kind of character on each side
     right: np.ndarray
 
-    def __getitem__(self, chosen: np.ndarray) -> "Marks":
+    def __getitem__(self, flags: np.ndarray) -> "Marks":
+        chosen = np.flatnonzero(flags)
         return Marks(*(values[chosen] for values in vars(self).values()))
 
     def are(self, characters: str) -> np.ndarray:
-        return np.isin(self.code, list(map(ord, characters)))
+        return _flags(characters).take(self.code)
 
 
 def quotations(texts: pl.Series, language: str) -> pl.DataFrame:
-    """`row, text, nests`: what stands between each pair of marks, if it is short, in the order of the text.
+    """`row, text, nests, spaces`: what stands between each pair of marks, if it is short.
 
     A quotation that `nests` another has that one's marks in its text.
     """
-    array = texts.cast(pl.String).fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    array = texts.cast(pl.String).to_arrow(compat_level=pl.CompatLevel.oldest())
     offsets = np.frombuffer(array.buffers()[1], np.int64)[array.offset :][: len(array) + 1]
     data = np.frombuffer(array.buffers()[2] or b" ", np.uint8)
     marks = _marks(data, offsets)
@@ -60,34 +71,19 @@ def quotations(texts: pl.Series, language: str) -> pl.DataFrame:
     singles = marks[~is_double & ((marks.left != WORD) | (marks.right != WORD))]
     spans = np.hstack([*_double_pairs(doubles, data), _single_pairs(singles, data, language)])
     starts, ends = spans[:, np.argsort(spans[0], kind="stable")]
-    following = np.searchsorted(doubles.start, starts)
-    nests = np.append(doubles.start, len(data))[following] < ends
-    single_start = np.searchsorted(starts, ends) > np.arange(len(starts)) + 1
-    found = pl.DataFrame(
-        {
-            "row": (np.searchsorted(offsets, starts, "right") - 1).astype(np.uint32),
-            "text": _cut(data, starts, ends),
-            "nests": nests | single_start,
-        }
-    )
-    too_long = pl.col("text").str.count_matches(" ", literal=True) > MAX_WORDS + 2
-    return found.filter(~too_long)
-
-
-def _cut(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> pl.Series:
-    """These stretches as strings. Arrow slices them out, with the stretches between them left untaken."""
-    taken = []
-    left = np.arange(len(starts))
-    while len(left) or not taken:  # a nested stretch begins before the one around it ends, and must wait
-        reach = np.maximum.accumulate(ends[left])
-        free = np.append(True, starts[left][1:] >= reach[:-1])[: len(left)]
-        chosen, left = left[free], left[~free]
-        limits = np.append(np.column_stack([starts[chosen], ends[chosen]]).ravel(), len(data))
-        buffers = [None, pa.py_buffer(limits), pa.py_buffer(data)]
-        strings = pa.Array.from_buffers(pa.large_string(), len(limits) - 1, buffers)
-        taken.append((chosen, strings.take(np.arange(0, len(strings), 2))))
-    order = np.argsort(np.concatenate([chosen for chosen, _ in taken]))
-    return pl.Series(pa.concat_arrays([strings for _, strings in taken]).take(order))
+    has_mark = np.append(doubles.start, len(data))[np.searchsorted(doubles.start, starts)] < ends
+    nests = has_mark | (np.append(starts[1:], len(data)) < ends)
+    # The innermost quotations do not overlap, so they are every second string of an array over the same bytes.
+    limits = np.append(np.column_stack([starts[~nests], ends[~nests]]).ravel(), len(data))
+    strings = pa.LargeStringArray.from_buffers(len(limits) - 1, pa.py_buffer(limits), pa.py_buffer(data))
+    outer = [_text(data, start, end) for start, end in zip(starts[nests], ends[nests], strict=True)]
+    cut = pa.concat_arrays([strings.take(np.arange(0, len(strings), 2)), pa.array(outer, pa.large_string())])
+    limits, characters = np.frombuffer(cut.buffers()[1], np.int64), np.frombuffer(cut.buffers()[2], np.uint8)
+    spaces = np.diff(np.searchsorted(np.flatnonzero(characters == ord(" ")), limits[: len(cut) + 1]))
+    order = np.argsort(nests, kind="stable")
+    rows = (np.searchsorted(offsets, starts[order], "right") - 1).astype(np.uint32)
+    found = pl.DataFrame({"row": rows, "text": cut, "nests": nests[order], "spaces": spaces.astype(np.uint8)})
+    return found.filter(spaces <= MAX_WORDS + 2)
 
 
 def _code_points(data: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -98,24 +94,34 @@ def _code_points(data: np.ndarray, starts: np.ndarray) -> np.ndarray:
     return np.where(first >= 0xF0, 0x2600, codes)
 
 
+def _scanned(data: np.ndarray, first: int, last: int) -> Iterator[list[np.ndarray]]:
+    """Each mark's byte and code point, and the kinds of its neighbours, a stretch of text at a time."""
+    for stretch in range(first, last, 8 * BLOCK):
+        found = []
+        for start in range(stretch, min(stretch + 8 * BLOCK, last), BLOCK):
+            block = data[start : min(start + BLOCK, last)]
+            # Every mark begins with one of these bytes: 0xC2 and 0xE2, or " and ' (with # and &).
+            found.append(np.flatnonzero(((block | 0x20) == 0xE2) | ((block | 5) == ord("'"))) + start)
+        starts = np.concatenate(found)
+        codes = _code_points(data, starts)
+        kept = np.flatnonzero(_flags(MARKS).take(codes, mode="clip"))
+        starts, codes = starts[kept], codes[kept]
+        before, after = starts - 1, starts + 1 + (codes > 0x7F) + (codes > 0x7FF)
+        for _ in range(3):
+            before -= data.take(before, mode="clip") >> 6 == 2
+        yield [
+            starts,
+            codes,
+            *(_KINDS.take(_code_points(data, side), mode="clip") for side in (before, after)),
+        ]
+
+
 def _marks(data: np.ndarray, offsets: np.ndarray) -> Marks:
-    found = [np.zeros(0, np.int64)]
-    for start in range(offsets[0], offsets[-1], BLOCK):  # in blocks that stay in the processor's cache
-        block = data[start : min(start + BLOCK, offsets[-1])]
-        # The first bytes of all marks: 0xC2 and 0xE2 differ in one bit.
-        first = (block | 0x20) == 0xE2
-        first |= block == ord('"')
-        first |= block == ord("'")
-        found.append(np.flatnonzero(first) + start)
-    starts = np.concatenate(found)
-    codes = _code_points(data, starts)
-    starts, codes = starts[is_mark := np.isin(codes, _CODES)], codes[is_mark]
+    starts, codes, left, right = np.hstack(
+        [np.zeros((4, 0), np.int64), *_scanned(data, offsets[0], offsets[-1])]
+    )
     ends = starts + 1 + (codes > 0x7F) + (codes > 0x7FF)
     rows = np.repeat(np.arange(len(offsets) - 1), np.diff(np.searchsorted(starts, offsets)))
-    before = starts - 1
-    for _ in range(3):
-        before -= data.take(before, mode="clip") >> 6 == 2
-    left, right = (_KINDS.take(_code_points(data, places), mode="clip") for places in (before, ends))
     left[starts == offsets[rows]] = right[ends == offsets[rows + 1]] = SPACE
     return Marks(starts, ends, codes, rows, left, right)
 
@@ -123,7 +129,7 @@ def _marks(data: np.ndarray, offsets: np.ndarray) -> Marks:
 def _opening(marks: Marks) -> np.ndarray:
     """Whether each double mark opens a quotation."""
     leaning = marks.right - marks.left  # a mark leans towards the words that it encloses
-    facing = _FACING[np.searchsorted(_CODES, marks.code)]
+    facing = _FACING.take(marks.code)
     after_low = np.roll(marks.are("„"), 1) & (marks.row == np.roll(marks.row, 1))
     facing[marks.are("“") & ((leaning < 0) | (after_low & (leaning < 2)))] = -1
     facing[marks.are("”") & (leaning == 2)] = 1

@@ -65,15 +65,17 @@ def _tidied(text: pl.Expr, language: str) -> pl.Expr:
 def _quotations(language: str, shard: Shard) -> pl.DataFrame:
     found = quotations(shard.read(["text"], np.arange(shard.size)).to_series(), language)
     text = pl.col("text")
-    # Most are two or three plain words, and need no tidying.
-    untidy = pl.col("nests") | text.str.contains(r"^ |  | $|[\x00-\x1f,.\xa0\u1680-\u3000\ufeff]")
-    found = found.with_row_index()
-    changed = found.filter(untidy).with_columns(
-        text=pl.when(~text.str.contains(r"\n\s*\n")).then(_tidied(text, language))
+    # Most are a few plain words, and need no tidying.
+    odd = ",." if settings(language, "news").get("stops_inside") else ""
+    untidy = found["nests"] | found["text"].str.contains(
+        rf"^ |  | $|[\x00-\x1f\xa0\u2000-\u200b\u2028-\u202f\u3000\ufeff{odd}]"
     )
-    found = found.with_columns(found["text"].scatter(changed["index"], changed["text"]))
-    spaces = text.str.count_matches(" ", literal=True)
-    return found.drop("index").with_columns(spaces=spaces.cast(pl.UInt8)).filter(pl.col("spaces") < MAX_WORDS)
+    tidied = found.filter(untidy).with_columns(
+        text=_tidied(text, language), breaks=text.str.contains(r"\n\s*\n")
+    )
+    tidied = tidied.filter(~pl.col("breaks")).drop("breaks")
+    tidied = tidied.with_columns(spaces=text.str.count_matches(" ", literal=True).cast(pl.UInt8))
+    return pl.concat([found.filter(~untidy), tidied]).filter(pl.col("spaces") < MAX_WORDS)
 
 
 def stored_quotations(corpus: StoredCorpus, workers: int | None = None) -> PerShard:

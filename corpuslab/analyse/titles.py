@@ -2,25 +2,26 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
+from corpuslab.analyse import gestalt
+from corpuslab.analyse.derived import remembered
 from corpuslab.analyse.periods import UNKNOWN, require_choice, require_corpus
 from corpuslab.errors import CorpusError, require_number
 from corpuslab.language.index import sorted_pairs
 from corpuslab.language.tokens import WORD, fold_case, tokenize_texts
 from corpuslab.store.corpus import StoredCorpus
-from corpuslab.store.parallel import map_jobs, worker_count
+from corpuslab.store.parallel import map_jobs, progress
 from corpuslab.store.tokens import encode
 
 # Only so much of a title is compared: gestalt matching can take the cube of the length.
 MAX_CHARACTERS = 1000
-PAIRS_PER_JOB = 5000
+PAIRS_PER_JOB = 2500
 # Below this many pairs, starting other processes costs more than it saves.
-PARALLEL_PAIRS = {"gestalt": 30_000, "sorensen": 300_000, "jaccard": 300_000}
+PARALLEL_PAIRS = 20_000
 COLUMNS = ["id", "previous", "similarity", "source", "date", "title", "previous_title"]
 
 
@@ -39,8 +40,7 @@ def title_similarity(
     """
     require_corpus(corpus)
     measure = "sorensen" if measure in ("sørensen", "dice") else measure
-    require_choice("measure", measure, list(MEASURES))
-    count = worker_count(workers)
+    require_choice("measure", measure, ["gestalt", *QUICK_MEASURES])
     table = (
         corpus.table(["id", "source", "date", "time", "title"])
         .filter(pl.col("title").str.contains(r"\S"))
@@ -48,25 +48,41 @@ def title_similarity(
         .sort("source", "date", "time", nulls_last=True, maintain_order=True)
     )
     titles = table["title"].str.head(MAX_CHARACTERS)
-    # Each job begins with the last title of the job before. Pairs across two sources are dropped afterwards.
-    jobs = [titles[start : start + PAIRS_PER_JOB + 1] for start in range(0, len(titles) - 1, PAIRS_PER_JOB)]
-    if workers is None and len(titles) < PARALLEL_PAIRS.get(measure, np.inf):
-        count = 1
-    work = partial(MEASURES[measure], language=corpus.language)
-    values = map_jobs(work, jobs, workers=count, description="Comparing titles")
+    values = _gestalt(corpus, titles, workers) if measure == "gestalt" else _quick(corpus, titles, measure)
     pairs = table.with_columns(
         previous=pl.col("id").shift(),
         previous_title=pl.col("title").shift(),
-        similarity=np.concatenate([[0.0], *values])[: table.height],
+        similarity=np.append(0.0, values)[: table.height],
     ).filter(pl.col("source") == pl.col("source").shift())
     return corpus.result(pairs.select(COLUMNS), measure=measure)
 
 
-def _gestalt(titles: pl.Series, language: str) -> np.ndarray:
-    from cydifflib import SequenceMatcher
+def _gestalt(corpus: StoredCorpus, titles: pl.Series, workers: int | None) -> np.ndarray:
+    """It takes minutes on millions of titles, so the values are kept, each under a hash of its two titles."""
+    pairs = pl.DataFrame({"previous": titles[:-1], "title": titles[1:]})
+    keys = pairs.select(key=pl.struct("previous", "title").hash(seed=1))
 
-    texts = titles.to_list()
-    return np.array([SequenceMatcher(None, a, b).ratio() for a, b in pairwise(texts)])
+    def compared(new: pl.DataFrame) -> pl.DataFrame:
+        places = new.join(keys.with_row_index().unique("key"), on="key", maintain_order="left")["index"]
+        jobs = (
+            pairs[part].rows()
+            for part in map(pl.DataFrame.to_series, places.to_frame().iter_slices(PAIRS_PER_JOB))
+        )
+        count = 1 if workers is None and len(places) < PARALLEL_PAIRS else workers
+        values: list[float] = []
+        with progress("Comparing titles", len(places), "pairs") as bar:
+            for done in map_jobs(gestalt.ratios, jobs, workers=count):
+                values += done
+                bar.update(len(done))
+        return pl.DataFrame({"similarity": values}, {"similarity": pl.Float64})
+
+    return remembered(corpus, f"gestalt-polars{pl.__version__}", keys, compared)["similarity"].to_numpy()
+
+
+def _quick(corpus: StoredCorpus, titles: pl.Series, measure: str) -> np.ndarray:
+    size = 40 * PAIRS_PER_JOB  # each part begins with the last title of the part before
+    parts = [titles[start : start + size + 1] for start in range(0, len(titles) - 1, size)]
+    return np.concatenate([[], *(QUICK_MEASURES[measure](part, corpus.language) for part in parts)])
 
 
 def _by_edits(name: str, titles: pl.Series, language: str) -> np.ndarray:
@@ -96,8 +112,7 @@ def _sorensen(titles: pl.Series, language: str) -> np.ndarray:
     return (2 * jaccard / (1 + jaccard)).round(14)
 
 
-MEASURES: dict[str, Callable[..., np.ndarray]] = {
-    "gestalt": _gestalt,
+QUICK_MEASURES: dict[str, Callable[..., np.ndarray]] = {
     "levenshtein": partial(_by_edits, "Levenshtein"),
     "sorensen": _sorensen,
     "jaccard": _jaccard,
