@@ -8,15 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-import regex
 
-from corpuslab.analyse.drift import drift, seed_share
 from corpuslab.analyse.duplicates import LOWEST_THRESHOLD, THRESHOLD, repeats
-from corpuslab.analyse.keywords import WORD, key_phrases, keywords
 from corpuslab.analyse.periods import require_corpus
 from corpuslab.analyse.references import Source, reference_for
+from corpuslab.analyse.seeds import drift, has_seed, next_seeds
 from corpuslab.collect.download import download
-from corpuslab.collect.queries import Words, _words, plain_words, random_tuples
+from corpuslab.collect.queries import Words, queries, random_tuples
 from corpuslab.collect.search import search
 from corpuslab.errors import CorpusError, require_number, unknown
 from corpuslab.formats.convert import convert
@@ -30,8 +28,6 @@ Edits = Mapping[Any, Any] | Callable[[int, list[str]], Iterable[str]] | None
 DUPLICATE = "near-duplicate, left out by BootCaT"
 ABANDONED = "found only by BootCaT queries that were since changed"
 ROUND = "round {}"
-SIGNIFICANT = 15.13  # the log-likelihood for p < 0.0001
-CANDIDATES = 100  # the keywords that a phrase may be built on
 
 
 def bootcat(
@@ -80,25 +76,25 @@ def bootcat(
     require_number("threshold", threshold, least=LOWEST_THRESHOLD, whole=False)
     corpus, own = corpus.whole(), _plain(seeds)
     editor = _Editor(edits)
-    reference_for(corpus, reference, corpus.table(["id"])["id"].clear(), "word", 1, None)  # before any cost
+    reference_for(corpus, reference)  # a wrong one is refused before anything is spent
     growth, proposed, stopped = _Growth(corpus, own, threshold, workers), own, "the last round was reached"
     rows: list[dict[str, Any]] = []
     with corpus.folder.writing():
         for number in range(1, rounds + 1):
             chosen = editor.edited(number, proposed)
-            queries = growth.new_queries(number, chosen, length, tuples, seed)
-            if queries.empty:
+            plan = growth.new_queries(number, chosen, length, tuples, seed)
+            if plan.empty:
                 stopped = "every tuple of the seeds has been asked"
                 break
             hits = search(
-                corpus, queries, engine, endpoint, results, filetype, delay, options=options, **fetching
+                corpus, plan, engine, endpoint, results, filetype, delay, options=options, **fetching
             )
             if len(hits):
                 download(corpus, delay=delay, **fetching)
                 convert(corpus, workers, ocr=ocr)
-            row = growth.add(number, queries)
-            proposed = _next_seeds(growth.kept, own, editor.dropped, reference, new_words, new_phrases)
-            asked = {"round": number, "queries": len(queries), "urls": hits["url"].nunique()}
+            row = growth.add(number, plan)
+            proposed = next_seeds(growth.kept, own, editor.dropped, reference, new_words, new_phrases)
+            asked = {"round": number, "queries": len(plan), "urls": hits["url"].nunique()}
             rows.append(asked | row | {"seeds": chosen, "next_seeds": proposed})
             if number < rounds and (row["gain"] < min_gain or not row["new_documents"]):
                 stopped = f"round {number} added only {row['gain']:.0%} to the documents"
@@ -110,7 +106,9 @@ def bootcat(
 
 
 def _plain(seeds: Any) -> list[str]:
-    return list({word.casefold(): word for word in map(plain_words, _words(seeds, "seeds"))}.values())
+    """A list or a file of seeds as they will stand in queries, each once."""
+    words = queries({"seeds": "{term}"}, terms=seeds)["query"].str.strip('"')
+    return words[~words.str.casefold().duplicated()].tolist()
 
 
 class _Editor:
@@ -170,14 +168,14 @@ class _Growth:
         self.asked.update(keys[at] for at in fresh)
         return tuples.iloc[fresh]
 
-    def add(self, number: int, queries: pd.DataFrame) -> dict[str, Any]:
+    def add(self, number: int, plan: pd.DataFrame) -> dict[str, Any]:
         """Takes in what a round found, and returns its figures."""
         name = ROUND.format(number)
         self._forget(
             """strategy = ? AND search NOT IN (
                 SELECT number FROM searches WHERE query IN (SELECT value FROM json_each(?)))""",
             name,
-            json.dumps(list(queries["query"])),
+            json.dumps(list(plan["query"])),
         )
         sql = "SELECT document FROM hits JOIN ledger ON input = url WHERE strategy = ?"
         found = {id for (id,) in self.corpus.folder.rows(sql, name)} - self.met
@@ -204,7 +202,7 @@ class _Growth:
             "words": words,
             "gain": len(new) / before if before else math.nan,
             "drift": drift(self.first, added),
-            "seed_share": seed_share(added, self.first_seeds),
+            "seed_share": has_seed(added, self.first_seeds).mean() if new else math.nan,
         }
 
     def _copies(self, fresh: list[str]) -> set[str]:
@@ -241,19 +239,3 @@ class _Growth:
     def _exclude(self, ids: set[str], reason: str | None) -> None:
         if ids:
             set_excluded(self.corpus, sorted(ids), reason)
-
-
-def _next_seeds(
-    corpus: StoredCorpus, own: list[str], dropped: set[str], reference: Source, words: int, phrases: int
-) -> list[str]:
-    """The user's seeds, which hold the topic in place, then the best keywords that are not confined to a few texts."""
-    fewest = min(len(corpus), max(2, len(corpus) // 20))
-    table = keywords(corpus, reference, min_frequency=3, min_documents=fewest, stop_words=True)
-    table = table[(table["log_ratio"] > 1) & (table["log_likelihood"] > SIGNIFICANT)]
-    spread = table.assign(score=table["log_likelihood"] * (1 - table["dp"]))
-    best = spread.sort_values("score", ascending=False, kind="stable")["item"]
-    best = best[best.map(lambda word: bool(regex.match(WORD, word))).astype(bool) & ~best.isin(dropped)]
-    terms = key_phrases(corpus, best[:CANDIDATES], min_documents=fewest)["item"] if phrases else []
-    taken = dropped | {word.casefold() for word in own}
-    terms = [term for term in terms if term not in taken and dropped.isdisjoint(re.findall(r"\w+", term))]
-    return [*own, *[word for word in best if word not in taken][:words], *terms[:phrases]]

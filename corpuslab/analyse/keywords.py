@@ -66,7 +66,7 @@ def keywords(
         corpus, unit, n, stop_words=stop_words, min_frequency=min_frequency, dispersion=True, workers=workers
     )
     own = pl.from_pandas(listed).filter(pl.col("documents") >= min_documents)
-    other = reference_for(corpus, reference, own["item"], unit, n, reference_size)
+    other = reference_for(corpus, reference, unit, n, reference_size)
     table = own.join(other.counts, on="item", how="inner" if other.is_general else "left")
     table = _with_keyness(
         table.with_columns(pl.col("reference_frequency").fill_null(0)),

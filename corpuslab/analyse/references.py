@@ -15,6 +15,9 @@ from corpuslab.analyse.frequencies import frequencies
 from corpuslab.errors import CorpusError, require_number
 from corpuslab.formats.habits import folded
 from corpuslab.formats.tables import read_table
+from corpuslab.language.index import open_index
+from corpuslab.language.resources import word_list
+from corpuslab.language.terms import accents_restored
 from corpuslab.language.tokens import fold_case, tokenize_texts
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.folder import DATABASE
@@ -36,15 +39,15 @@ class Reference:
 
 
 def reference_for(
-    corpus: StoredCorpus, source: Source, items: pl.Series, unit: str, n: int, size: float | None
+    corpus: StoredCorpus, source: Source, unit: str = "word", n: int = 1, size: float | None = None
 ) -> Reference:
-    """The reference's counts of these items, at least."""
+    """The reference's counts, of this corpus's items at least."""
     if source is None or (isinstance(source, str) and source == "wordfreq"):
         if unit != "word" or n != 1:
             raise CorpusError(
                 "wordfreq lists single words only. For lemmas or phrases, give a reference corpus."
             )
-        return Reference("wordfreq", GENERAL_SIZE, _general_counts(items, corpus.language), is_general=True)
+        return Reference("wordfreq", GENERAL_SIZE, _general_counts(corpus), is_general=True)
     if isinstance(source, str | os.PathLike) and (Path(source).expanduser() / DATABASE).is_file():
         source = StoredCorpus(source)
     if isinstance(source, StoredCorpus):
@@ -146,17 +149,23 @@ def _general(language: str) -> tuple[pl.DataFrame, float]:
     return pl.DataFrame({"key": _bare(parts), "share": weights}).group_by("key").sum(), float(shares.min())
 
 
-def _general_counts(items: pl.Series, language: str) -> pl.DataFrame:
-    """A word that wordfreq lacks is as rare as its rarest, not absent: the list stops there.
+def _general_counts(corpus: StoredCorpus) -> pl.DataFrame:
+    """wordfreq's count of each word of the corpus, but for numbers, which it does not list one by one.
 
-    It has no compounds, so one counts as its rarest part, and it has no single numbers, so those are left out.
+    A word that it lacks is as rare as its rarest, and a compound as its rarest part. Spellings that it does
+    not tell apart, such as `a` and `a.`, divide its count as they divide the corpus's.
     """
-    listed, least = _general(language)
-    table = pl.DataFrame({"item": items, "key": _bare(items)}).filter(~pl.col("item").str.contains(r"\d"))
-    parts = table.with_columns(pl.col("key").str.replace_all("/", "-").str.split("-")).explode("key")
-    share = pl.col("share").fill_null(least).min()
-    return (
-        parts.join(listed, on="key", how="left")
-        .group_by("item")
-        .agg(reference_frequency=(share * GENERAL_SIZE).round(3))
+    listed, least = _general(corpus.language)
+    index = open_index(corpus)
+    frequency = index.word_counts()[0]
+    table = pl.DataFrame({"item": index.types, "own": frequency})
+    table = table.filter(pl.col("own") > 0, ~pl.col("item").str.contains(r"\d"))
+    has_habit = word_list(corpus.language, "words", "apostrophe_accents")
+    table = table.with_columns(key=_bare(accents_restored(table["item"]) if has_habit else table["item"]))
+    parts = table.with_columns(
+        pl.col("key").str.replace_all("/", "-").str.split("-"),
+        own=pl.col("own") / pl.col("own").sum().over("key"),
     )
+    share = (pl.col("share").fill_null(least) * pl.col("own")).min()
+    joined = parts.explode("key").join(listed, on="key", how="left")
+    return joined.group_by("item").agg(reference_frequency=(share * GENERAL_SIZE).round(3))

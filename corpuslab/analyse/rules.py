@@ -16,6 +16,7 @@ from corpuslab.store.shards import Shard
 VERSION = 1
 # The characters that each zone may hold.
 HEADING, OPENING, TEXT = 1200, 4000, 400_000
+LETTERHEAD = 300  # where the body is taken to begin, at the latest
 QUOTED = 70
 VERDICT = ["label", "confidence", "kind", "evidence"]
 
@@ -83,11 +84,11 @@ def _zones(texts: pl.Series, language: str) -> pl.DataFrame:
         .str.replace_many(["’", "‘", "`", "\r", "\xa0"], [*"'''", "", " "])
     )
     opening = pl.col("text").str.head(OPENING).str.replace_all(r"[ \t]{2,}", " ").str.normalize("NFC")
-    heading = (
-        pl.col("opening").str.replace(marks["subject"], "").str.replace(f"(?:{marks['body']})(?s:.*)", "")
-    )
+    above = pl.col("opening").str.replace(f"(?:{marks['body']})(?s:.*)", "")
+    heading = above.str.replace(marks["subject"], "").str.head(HEADING)
+    body = pl.col("text").str.slice(above.str.len_chars().clip(upper_bound=LETTERHEAD))
     zones = texts.to_frame("text").select(text).with_columns(opening=opening)
-    return zones.with_columns(heading=heading.str.head(HEADING))
+    return zones.with_columns(heading=heading, body=body)
 
 
 def _cues(zones: pl.DataFrame, language: str) -> pl.DataFrame:
@@ -95,7 +96,7 @@ def _cues(zones: pl.DataFrame, language: str) -> pl.DataFrame:
     titles = _patterns(language, "titles")
     wanted = {f"{name}_title": ("heading", pattern) for name, pattern in titles.items()} | {
         name: (zone, pattern)
-        for zone in ("heading", "opening", "text")
+        for zone in ("heading", "opening", "body", "text")
         for name, pattern in _patterns(language, zone).items()
     }
     places = {name: pl.col("heading").str.find(pattern) for name, pattern in titles.items()}
