@@ -7,25 +7,8 @@ from small_corpus import add, corpus_of
 import corpuslab as cl
 from corpuslab.analyse import frequencies
 
-WORDS = [
-    "il",
-    "Il",
-    "atto",
-    "ATTO",
-    "è",
-    "e",
-    "dell'",
-    "dell’",
-    ",",
-    ".",
-    "12",
-    "marzo",
-    "1991",
-    "12/3/1991",
-    "società",
-    "SOCIETA'",
-    "atti",
-]
+WORDS = ["il", "Il", "atto", "ATTO", "atti", "è", "e", "dell'", "dell’", ",", ".", "società", "SOCIETA'"]
+WORDS += ["12", "marzo", "1991", "12/3/1991"]
 
 
 @pytest.fixture(scope="module")

@@ -121,6 +121,6 @@ def forecast_vocabulary(sizes: np.ndarray, types: np.ndarray, times: float) -> f
 
 
 def _even_steps(sizes: np.ndarray, types: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
-    """The logarithms of the curve from 1/span of its size on, at equal steps so that all of it weighs alike."""
+    """The curve's logarithms from 1/span of its size on, at equal steps so that all of it weighs alike."""
     steps = np.linspace(np.log(max(sizes[0], sizes[-1] / span)), np.log(sizes[-1]), 100)
     return steps, np.interp(steps, np.log(sizes), np.log(types))

@@ -12,6 +12,7 @@ from corpuslab.errors import CorpusError, require_number
 from corpuslab.language.index import open_index, sorted_pairs
 from corpuslab.language.terms import StopWords
 from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.parallel import Workers
 from corpuslab.store.shards import Shard
 
 MAX_N = 12
@@ -28,7 +29,7 @@ def frequencies(
     min_frequency: int = 1,
     limit: int | None = None,
     dispersion: bool | str = False,
-    workers: int | None = None,
+    workers: Workers = None,
 ) -> pd.DataFrame:
     """`item, frequency, per_million, documents`, the most frequent first.
 
@@ -132,7 +133,7 @@ def _parts(corpus: StoredCorpus, dispersion: bool | str) -> np.ndarray | None:
     """Each document's part, or None where each is a part of its own."""
     if dispersion is True:
         return None
-    ranks = column_values(corpus, dispersion).rank("dense")
+    ranks = column_values(corpus, str(dispersion)).rank("dense")
     return ranks.fill_null(0).to_numpy()  # the documents with no value are one part
 
 

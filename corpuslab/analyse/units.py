@@ -44,7 +44,7 @@ class Unit:
         self.is_stop_word = terms.is_stop_word(index.types, index.language, stop_words)
         self.is_counted = ~self.is_stop_word & (index.is_word if name in LEXICAL else True)
         self.id_limit = len(self.layer.strings)
-        self.date_parts = None
+        self.date_parts: tuple[np.ndarray, np.ndarray] | None = None
         if name == "lemma":
             self.layer = self.layer.mapped(fold_case)
         elif name in ("term", "stem"):

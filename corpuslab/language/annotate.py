@@ -20,7 +20,7 @@ from corpuslab.language.index import Index, open_index
 from corpuslab.language.tokens import VERSION
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.folder import written_whole
-from corpuslab.store.parallel import map_jobs, progress
+from corpuslab.store.parallel import Workers, map_jobs, progress
 from corpuslab.store.shards import Shard
 from corpuslab.store.tokens import spans
 
@@ -42,7 +42,7 @@ class _Batch:
     starts: np.ndarray
 
 
-def annotate(corpus: StoredCorpus, workers: int | None = None) -> "pd.Series":
+def annotate(corpus: StoredCorpus, workers: Workers = None) -> "pd.Series":
     """Gives every token a lemma, a part of speech and features. Returns the counts and the model's name.
 
     Only what is missing is done, so run it again after an interruption or after adding documents.
@@ -77,7 +77,7 @@ def _record_model(annotation: Annotation) -> None:
         file.write_text(json.dumps(record), encoding="utf-8")
 
 
-def _tag_types(annotation: Annotation, shards: list[Shard], workers: int | None) -> None:
+def _tag_types(annotation: Annotation, shards: list[Shard], workers: Workers) -> None:
     index = annotation.index
     with index.extending():
         annotation.refresh()
@@ -102,7 +102,7 @@ def _tag_batch(language: str, batch: _Batch) -> tuple[pl.DataFrame, np.ndarray]:
     return taggers.load_tagger(language).tag(batch.types, batch.ids, batch.starts)
 
 
-def _tag_shards(annotation: Annotation, shards: list[Shard], workers: int | None) -> None:
+def _tag_shards(annotation: Annotation, shards: list[Shard], workers: Workers) -> None:
     index = annotation.index
     plans: deque[_Plan] = deque()
 

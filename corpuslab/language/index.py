@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -21,7 +22,7 @@ from corpuslab.errors import CorpusError
 from corpuslab.language import given
 from corpuslab.language.tokens import VERSION, WORD, fold_case, tokenize_texts
 from corpuslab.store.corpus import StoredCorpus
-from corpuslab.store.parallel import map_jobs, worker_count
+from corpuslab.store.parallel import Workers, map_jobs
 from corpuslab.store.shards import Shard
 from corpuslab.store.tokens import (
     TokenArrays,
@@ -141,12 +142,10 @@ class Index:
             ) from error
 
 
-def open_index(corpus: StoredCorpus, workers: int | None = None) -> Index:
+def open_index(corpus: StoredCorpus, workers: Workers = None) -> Index:
     """The index of a corpus or view, after tokenising the shards that it lacks."""
     if not isinstance(corpus, StoredCorpus):
         raise CorpusError(f"This needs a corpus, such as cl.Corpus(path), not a {type(corpus).__name__}.")
-    if workers is not None:
-        worker_count(workers)
     index = Index(corpus)
     if not all(index.file(shard).exists() for shard in index.shards):
         with index.extending():
@@ -162,7 +161,9 @@ def sorted_pairs(ids: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.nda
     The documents are numbered from 0, and have `sizes` ids each.
     """
     shift = max(len(sizes) - 1, 0).bit_length()
-    kind = np.uint32 if int(ids.max(initial=0)).bit_length() + shift <= 32 else np.uint64  # sorts quicker
+    kind: type[Any] = (
+        np.uint32 if int(ids.max(initial=0)).bit_length() + shift <= 32 else np.uint64
+    )  # sorts quicker
     keys = ids.astype(kind) << kind(shift)
     keys |= np.repeat(np.arange(len(sizes), dtype=kind), sizes)
     keys.sort()
@@ -230,7 +231,7 @@ def _with_lower_case(types: pl.Series) -> tuple[pl.Series, np.ndarray]:
     return pl.concat([types, new]), lower
 
 
-def _build(index: Index, shards: list[Shard], workers: int | None) -> None:
+def _build(index: Index, shards: list[Shard], workers: Workers) -> None:
     if workers is None and sum(s.path.stat().st_size for s in shards if s.path.exists()) < PARALLEL_BYTES:
         workers = 1
     done = map_jobs(partial(_tokenise, index.language), shards, workers=workers, description="Indexing")

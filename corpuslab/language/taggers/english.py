@@ -79,7 +79,7 @@ class Tagger(ContextTagger):
         lookups, kind = self.network.pipe("lemmatizer").lookups, upos.lower()
         if irregular := lookups.get_table("lemma_exc").get(kind, {}).get(form):
             listed = self.dictionary(form)
-            return listed if listed in irregular else irregular[0]
+            return listed if listed and listed in irregular else irregular[0]
         if xpos == "VBP":
             return form
         rules, index = (lookups.get_table(name).get(kind, []) for name in ("lemma_rules", "lemma_index"))

@@ -22,7 +22,7 @@ class Network:
 
         folder = model_folder(language)
         unused = set(spacy.util.load_meta(folder / "meta.json")["components"]) - {"tok2vec", *pipes}
-        self.nlp = spacy.load(folder, exclude=unused)
+        self.nlp: Any = spacy.load(folder, exclude=unused)
         # A new word costs spaCy two dozen attributes, of which these models read a few.
         getters = self.nlp.vocab.lex_attr_getters
         read = (attrs.NORM, attrs.PREFIX, attrs.SUFFIX, attrs.SHAPE, attrs.LOWER)

@@ -28,6 +28,7 @@ Fits = Fit | Mapping[Any, Fit] | Sequence[Fit]
 
 def _each(results: Fits, law: str, figure: str, ax: Axes) -> Iterator[tuple[str, Fit, str]]:
     """Each result with the start of its label, and its colour."""
+    named: dict[str, Any]
     if isinstance(results, Mapping):
         named = {f"{name}: ": fit for name, fit in results.items()}
     elif isinstance(results, list | tuple):
