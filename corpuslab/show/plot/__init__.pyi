@@ -15,6 +15,9 @@ from .phrases import fading_quotes as fading_quotes
 from .phrases import phrase_ranks as phrase_ranks
 from .phrases import quoted_ngrams as quoted_ngrams
 from .phrases import regular_phrases as regular_phrases
+from .queries import collocations as collocations
+from .queries import dispersion as dispersion
+from .queries import trend as trend
 from .similarity import similarity_distribution as similarity_distribution
 from .similarity import title_similarity as title_similarity
 from .strategies import classify as classify
