@@ -99,6 +99,7 @@ from .language.tokens import tokenize as tokenize
 from .practice.web import practice_towns as practice_towns
 from .practice.web import practice_web as practice_web
 from .show import plot as plot
+from .show.explorer.panel import explore as explore
 from .show.labelling import label as label
 from .show.lines import concordance as concordance
 from .show.style import save as save
