@@ -6,6 +6,7 @@ Conc pins other versions of our libraries, so it runs in its own Python, named b
     python -m venv conc && conc/bin/pip install conc
 Both sides get the same texts and the same queries, from common words to rare ones. Each query is new to
 both, and asks for 20 lines sorted by the right context, or the 20 best collocates within 5 tokens.
+"Displayed" adds making the HTML that a notebook shows.
 """
 
 import json
@@ -29,13 +30,17 @@ def timed(work, *arguments, **options):
     return time.process_time() - began, result
 
 
-def measured(queries, concordance, collocates):
+def measured(queries, concordance, collocates, hits, html):
     """CPU seconds and answers. The first call of each kind, which loads and caches, is timed by itself."""
-    return {
-        f"{name}, {kind}": [timed(ask, query) for query in chosen]
-        for name, ask in {"concordance": concordance, "collocations": collocates}.items()
-        for kind, chosen in queries.items()
-    }
+    times = {}
+    for kind, chosen in queries.items():
+        found = [timed(concordance, query) for query in chosen]
+        times[f"concordance, {kind}"] = [(seconds, hits(lines)) for seconds, lines in found]
+        times[f"concordance displayed, {kind}"] = [
+            (seconds + timed(html, lines)[0], hits(lines)) for seconds, lines in found
+        ]
+        times[f"collocations, {kind}"] = [timed(collocates, query) for query in chosen]
+    return dict(sorted(times.items(), key=lambda item: item[0].split(",")[0]))
 
 
 def run_conc(folder):
@@ -49,8 +54,10 @@ def run_conc(folder):
     conc = Conc(corpus)
     times = measured(
         job["queries"],
-        lambda query: int(conc.concordance(query, page_size=20).summary_data.get("total_count", 0)),
+        lambda query: conc.concordance(query, page_size=20),
         lambda query: collocated(conc.collocates(query, page_size=20, min_collocate_frequency=3).df),
+        lambda lines: int(lines.summary_data.get("total_count", 0)),
+        lambda lines: lines.to_html(),
     )
     (folder / "conc.json").write_text(json.dumps({"index": [(build, 0)]} | times), encoding="utf-8")
 
@@ -90,8 +97,10 @@ def main(folder, files):
     build, index = timed(lambda: (cl.ingest(corpus, folder / "texts.csv", 1), open_index(corpus, 1))[1])
     ours = {"index": [(build, 0)]} | measured(
         queries,
-        lambda query: cl.concordance(corpus, query, 20, sort="right").attrs["hits"],
+        lambda query: cl.concordance(corpus, query, 20, sort="right"),
         lambda query: cl.collocations(corpus, query, limit=20)["item"].to_list(),
+        lambda lines: lines.attrs["hits"],
+        lambda lines: lines._repr_html_(),
     )
     subprocess.run([os.environ.get("CONC_PYTHON", sys.executable), __file__, "--conc", folder], check=True)
     theirs = json.loads((folder / "conc.json").read_text(encoding="utf-8"))

@@ -1,8 +1,5 @@
 """The words that keep a query company."""
 
-import hashlib
-from collections import OrderedDict
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -11,20 +8,14 @@ from corpuslab.analyse.periods import require_choice
 from corpuslab.analyse.query import pattern as p
 from corpuslab.analyse.query.lookup import stretches
 from corpuslab.analyse.query.matcher import Walk, covered
-from corpuslab.analyse.query.parse import parse_relation
+from corpuslab.analyse.query.parse import as_cql, parse, parse_relation
 from corpuslab.analyse.query.search import Hits, Search
-from corpuslab.analyse.query.vocabulary import folded
-from corpuslab.analyse.units import LEXICAL
 from corpuslab.errors import CorpusError, require_number
-from corpuslab.language.index import Index
-from corpuslab.language.layers import Layer
 from corpuslab.language.terms import StopWords, is_stop_word
 from corpuslab.store.corpus import StoredCorpus
 
 MEASURES = ("log_dice", "mi", "t_score", "log_likelihood")
 MAX_WINDOW = 1000
-KEPT_TOTALS = 4
-_totals: OrderedDict[tuple, np.ndarray] = OrderedDict()
 
 
 def collocations(
@@ -55,8 +46,7 @@ def collocations(
         require_number("limit", limit)
     search = Search(corpus, query)
     near = _Neighbours(search, window, pattern)
-    index, layer = search.index, search.tests.layer(LEXICAL[unit])
-    layer = layer.through(*folded(layer.strings)) if unit == "lemma" else layer
+    index, layer = search.index, search.opened.unit(unit)
     listed = index.is_word & ~is_stop_word(index.types, index.language, stop_words)
 
     def collocates(hits: Hits) -> tuple[int, int, np.ndarray]:
@@ -69,15 +59,21 @@ def collocations(
         hits, slots = hits + found, slots + looked_at
         np.add.at(together, ids, 1)
     slots = max(slots, hits) if near.side else slots  # a hit that the pattern does not fit had its chance too
-    frequency, tokens = _frequencies(index, layer, unit), _token_count(search)
+    frequency, tokens = search.opened.frequencies(unit, layer), int(search.opened.document_tokens.sum())
     ids = np.flatnonzero(together >= max(min_frequency, 1))
     counts = {"frequency": together[ids], "corpus_frequency": frequency[ids]}
     scores = association(together[ids], hits, frequency[ids], tokens, slots)
     # Log-likelihood is as high for a word that shuns the query as for one that seeks it.
     shuns = (together[ids] < scores["expected"]) & (sort == "log_likelihood")
-    table = pl.DataFrame({"item": layer.strings.gather(ids)} | counts | scores)
-    strength = np.where(shuns, -1, 1) * (counts | scores)[sort].round(9)
-    ranked = table.sort(pl.lit(pl.Series(strength)), "item", descending=[True, False])[:limit]
+    strength = np.where(shuns, 1, -1) * (counts | scores)[sort].round(9)
+    best = np.arange(len(ids))
+    if limit is not None and limit < len(ids):  # only those that may make the list need their spelling
+        best = np.flatnonzero(strength <= np.partition(strength, limit)[limit])
+    items = layer.strings.gather(ids[best])
+    by_spelling = items.arg_sort().to_numpy()
+    order = by_spelling[np.argsort(strength[best[by_spelling]], kind="stable")][:limit]
+    columns = {name: values[best[order]] for name, values in (counts | scores).items()}
+    ranked = pl.DataFrame({"item": items.gather(order)} | columns)
     return corpus.result(ranked, query=query, hits=hits, tokens=tokens, slots=slots, unit=unit, sort=sort)
 
 
@@ -103,6 +99,26 @@ def association(
         "t_score": (together - expected) / np.sqrt(together),
         "log_likelihood": (2 * np.sum(terms, axis=0)).clip(min=0),
     }
+
+
+def pair_query(
+    query: str, item: str, language: str, window: int | tuple[int, int], pattern: str | None, unit: str
+) -> str:
+    """The CQL that finds a query together with one of its collocates."""
+    node, word = parse(query, language), p.Has(unit, p.escaped(item), True)
+    relation, side = (None, 0) if pattern is None else parse_relation(pattern)
+    within = " within s" * (node.within_sentence or bool(relation and relation.within_sentence))
+    if relation and side:
+        *between, far = p.parts_of(relation.pattern)[::side]
+        if not isinstance(far, p.Test):  # any way through the pattern may end in the collocate
+            between, far = [p.Repeat(p.ANY_TOKEN, 0, 5)], p.ANY_TOKEN
+        collocate = word if far == p.ANY_TOKEN else p.All((far, word))
+        return as_cql(p.series([node.pattern, *between, collocate][::side])) + within
+    wanted = p.All((relation.pattern, word)) if relation and relation.pattern != p.ANY_TOKEN else word  # type: ignore[arg-type]
+    (left, right), hit, other = window_sides(window), as_cql(node.pattern), as_cql(wanted)
+    gaps = [f" []{{0,{reach - 1}}} " if reach > 1 else " " for reach in (left, right)]
+    options = [other + gaps[0] + hit] * bool(left) + [hit + gaps[1] + other] * bool(right)
+    return " | ".join(options) + within
 
 
 def window_sides(window: int | tuple[int, int]) -> tuple[int, int]:
@@ -142,38 +158,3 @@ class _Neighbours:
         if self.relation and isinstance(self.relation.pattern, p.Test):
             return places[hits.text.passes(self.relation.pattern, places)], len(places)
         return places, len(places)
-
-
-def _token_count(search: Search) -> int:
-    return sum(int(search.index.tokens(shard).sizes(shard.rows).sum()) for shard in search.index.shards)
-
-
-def _frequencies(index: Index, layer: Layer, unit: str) -> np.ndarray:
-    """How often each id stands for a word of the view. The latest views' counts are remembered."""
-    state = hashlib.sha256()
-    for shard in index.shards:
-        state.update(f"{shard.path}:{index.file(shard).stat().st_mtime_ns}".encode())
-        state.update(b"" if shard.keep is None else np.packbits(shard.keep).tobytes())
-    key = (state.digest(), unit, len(layer.strings))
-    if key not in _totals:
-        _totals[key] = index.word_counts()[0] if unit == "word" else _counted(index, layer)
-        if len(_totals) > KEPT_TOTALS:
-            _totals.popitem(last=False)
-    return _totals[key]
-
-
-def _counted(index: Index, layer: Layer) -> np.ndarray:
-    frequency, by_type = np.zeros(len(layer.strings), np.int64), np.zeros(len(index.types), np.int64)
-    is_word, type_table = index.is_word, None
-    for shard in index.shards:
-        tokens = index.tokens(shard)
-        places = tokens.places(shard.rows)
-        stored, table = layer.source(shard)
-        if table is not None and np.array_equal(stored, tokens.ids):  # translated once, at the end
-            np.add.at(by_type, tokens.ids[places], 1)
-            type_table = table
-        else:
-            np.add.at(frequency, layer.ids(shard, places)[is_word.take(tokens.ids[places])], 1)
-    if type_table is not None:
-        np.add.at(frequency, type_table, (by_type * is_word)[: len(type_table)])
-    return frequency

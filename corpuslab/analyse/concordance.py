@@ -11,7 +11,6 @@ from corpuslab.analyse.distribution import document_groups
 from corpuslab.analyse.periods import require_choice
 from corpuslab.analyse.query.passages import STORED, passages
 from corpuslab.analyse.query.search import Hits, Search, in_threads
-from corpuslab.analyse.query.vocabulary import alphabet
 from corpuslab.errors import CorpusError, require_number, unknown
 from corpuslab.language.index import run_starts
 from corpuslab.store.conditions import as_list
@@ -56,7 +55,7 @@ def concordance(
     names = [name for name in dict.fromkeys(["url", *as_list(columns)]) if name not in ("id", group)]
     _check_columns(corpus, names, group)
     numbers, values = (None, None) if group is None else document_groups(corpus, group)
-    order = partial(_ordering, sort, None if sort is None else alphabet(search.index), numbers)
+    order = partial(_ordering, sort, None if sort is None else search.opened.alphabet, numbers)
     first = (page - 1) * (limit or 0)
     if sample is None:
         chosen, counts = _least(search, order, None if limit is None else first + limit)

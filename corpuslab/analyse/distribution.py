@@ -7,9 +7,8 @@ import pandas as pd
 import polars as pl
 
 from corpuslab.analyse.periods import CALENDAR, CYCLES, UNKNOWN, chosen_period, groups, periods, totals
+from corpuslab.analyse.query.opened import opened
 from corpuslab.analyse.query.search import Hits, Search
-from corpuslab.analyse.query.vocabulary import folded
-from corpuslab.analyse.units import LEXICAL
 from corpuslab.errors import CorpusError, require_number
 from corpuslab.store.conditions import as_list
 from corpuslab.store.corpus import StoredCorpus
@@ -61,7 +60,7 @@ def trend(
         raise CorpusError(f"The result has a column {group!r} of its own, so it cannot be the group.")
     for name, search in _searches(corpus, query).items():
         hits = search.by_document()
-        counts = {"hits": hits, "words": search.words_by_document(), "documents": np.ones(len(hits))}
+        counts = {"hits": hits, "words": search.opened.document_words, "documents": np.ones(len(hits))}
         table = totals(corpus, by, group, counts | {"documents_with_hits": hits > 0})
         table = table.insert_column(1, pl.lit(name).alias("query"))
         tables.append(table.insert_column(table.width - 2, _per_million()))
@@ -79,7 +78,7 @@ def match_counts(
     if limit is not None:
         require_number("limit", limit)
     search = Search(corpus, query)
-    words = search.words_by_document()
+    words = search.opened.document_words
     if by in ("word", "lemma"):
         forms = _forms(search, by)
         total = forms["hits"].sum()
@@ -100,8 +99,7 @@ def match_counts(
 
 def _forms(search: Search, unit: str) -> pl.DataFrame:
     """`item, hits` for each distinct run of words or lemmas that was matched."""
-    layer = search.tests.layer(LEXICAL[unit])
-    layer = layer.through(*folded(layer.strings)) if unit == "lemma" else layer
+    layer = search.opened.unit(unit)
 
     def counted(hits: Hits) -> pl.DataFrame:
         sizes = hits.ends - hits.starts
@@ -134,9 +132,7 @@ def dispersion(corpus: StoredCorpus, query: Queries, parts: int = 500) -> pd.Dat
     if parts > MAX_PARTS:
         raise CorpusError(f"parts must be {MAX_PARTS:,} or less, not {parts:,}.")
     searches = _searches(corpus, query)
-    any_search = next(iter(searches.values()))
-    index, words = any_search.index, any_search.words_by_document()
-    sizes = np.concatenate([np.arange(0), *(index.tokens(shard).sizes(shard.rows) for shard in index.shards)])
+    sizes, words = opened(corpus).document_tokens, opened(corpus).document_words
     dates = corpus.table(["date"]).with_row_index().sort("date", nulls_last=True, maintain_order=True)
     order, total = dates["index"].to_numpy(), int(sizes.sum())
     offsets = np.empty(len(sizes), np.int64)

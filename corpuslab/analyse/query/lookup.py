@@ -14,7 +14,7 @@ from corpuslab.language.layers import Layer, layer
 from corpuslab.store.shards import Shard
 
 UPOS = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
-BLOCK = 1 << 17  # so many tokens stay in the processor's cache while they are tested
+BLOCK = 1 << 16  # so many tokens stay in the processor's cache while they are tested
 FEW = 6  # comparing tokens with so many ids is quicker than looking each one up
 MAX_EXPRESSION_SECONDS = 30
 
@@ -114,9 +114,8 @@ def _refuse_if_impossible(test: p.Has, query: str, values: pl.Series) -> None:
 class Text:
     """One shard's tokens, as a search reads them."""
 
-    def __init__(self, tests: Tests, shard: Shard, first_document: int) -> None:
-        self.tests, self.shard, self.first_document = tests, shard, first_document
-        self.tokens: ShardTokens = tests.index.tokens(shard)
+    def __init__(self, tests: Tests, shard: Shard, tokens: ShardTokens, first_document: int) -> None:
+        self.tests, self.shard, self.tokens, self.first_document = tests, shard, tokens, first_document
         self.size = len(self.tokens.ids)
         self._sources: dict[str, tuple[np.ndarray, np.ndarray | None]] = {"word": (self.tokens.ids, None)}
 

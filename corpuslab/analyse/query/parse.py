@@ -10,7 +10,9 @@ from corpuslab.language.tokens import WORD
 
 MAX_CHARACTERS = 20_000
 MAX_TESTS = 200
-LOOKS_LIKE_CQL = re.compile(r'^[\s(]*"(?!\s*$)|\[(?!\s*$)|\w\s*!?=\s*["\'“]|</?s\s*/?>|\swithin s\s*$')
+LOOKS_LIKE_CQL = re.compile(
+    r'^[\s(]*"(?!\s*$)|\[(?!\s*$)|^\s*\((?:meet|union)\s|\w\s*!?=\s*["\'“]|</?s\s*/?>|\swithin s\s*$'
+)
 # In a phrase these would be looked for as they stand, and silently not found.
 LOOKS_LIKE_REGEX = re.compile(r"\.[*+]|\\\w|\{\d|(?<=\w)\?(?=\w)|(?<!\S)\^(?=\w)|%c\b|\((?=[^()\s]*\|)")
 # A letter that no language uses holds the place of * while a phrase is cut into tokens.
@@ -46,10 +48,36 @@ def is_cql(text: str) -> bool:
 
 
 def exactly(items: list[str], attribute: str = "word") -> str:
-    """The query for just these tokens, in any case: a plain phrase where that means the same."""
-    if attribute == "word" and all(item.isalpha() for item in items) and not is_cql(" ".join(items)):
-        return " ".join(items)
-    return " ".join(f'[{attribute}="{p.escaped(item)}"%c]' for item in items)
+    """The query for an item of a frequency list: a plain word where that means the same."""
+    if attribute == "word" and len(items) == 1 and items[0].isalpha():
+        return items[0]
+    tokens = " ".join(f'[{attribute}="{p.escaped(item)}"{"%c" * (attribute != "upos")}]' for item in items)
+    return f"{tokens} within s" if len(items) > 1 else tokens
+
+
+def as_cql(pattern: Pattern) -> str:
+    match pattern:
+        case p.Series(parts):
+            return " ".join(map(as_cql, parts))
+        case p.Choice(options):
+            return f"({' | '.join(map(as_cql, options))})"
+        case p.Repeat(part, least, most):
+            return f"({as_cql(part)}){{{least},{most or ''}}}"
+    assert isinstance(pattern, p.Test)
+    return f"[{_condition(pattern)}]"
+
+
+def _condition(test: p.Test) -> str:
+    match test:
+        case p.Has(attribute, expression, any_case):
+            quoted = re.sub(r'(\\.)|"', lambda found: found[1] or '\\"', expression)
+            return f'{attribute}="{quoted}"{"%c" * any_case}'
+        case p.Not(opposite):
+            return f"!{_condition(opposite)}"
+    parts = [_condition(one) for one in test.tests]
+    if isinstance(test, p.Some) and "" in parts:
+        return ""
+    return f"({(' & ' if isinstance(test, p.All) else ' | ').join(parts)})" if parts else ""
 
 
 def _require_text(text: object) -> None:

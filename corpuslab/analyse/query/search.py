@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
@@ -13,8 +12,8 @@ import numpy as np
 from corpuslab.analyse.query import matcher
 from corpuslab.analyse.query import pattern as p
 from corpuslab.analyse.query.lookup import Tests, Text
+from corpuslab.analyse.query.opened import opened
 from corpuslab.analyse.query.parse import parse
-from corpuslab.language.index import open_index
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.parallel import progress, worker_count
 
@@ -72,15 +71,15 @@ class Search:
     """A query, checked and ready to run on a corpus or view."""
 
     def __init__(self, corpus: StoredCorpus, query: str) -> None:
-        self.query = parse(query, getattr(corpus, "language", "it"))
-        self.index = open_index(corpus)
+        self.opened = opened(corpus)
+        self.query, self.index = parse(query, corpus.language), self.opened.index
         self.tests = Tests(self.index)
         self.tests.add(self.query)
-        self.first_documents = [0, *accumulate(map(len, self.index.shards))]
 
     def text(self, number: int) -> Text:
         """The view's shard of this number."""
-        return Text(self.tests, self.index.shards[number], self.first_documents[number])
+        tokens, first = self.opened.tokens(number), self.opened.first_documents[number]
+        return Text(self.tests, self.index.shards[number], tokens, first)
 
     def map(self, work: Callable[[Hits], Result]) -> Iterator[Result]:
         """`work` on the hits of each shard, in order."""
@@ -98,10 +97,6 @@ class Search:
     def by_document(self) -> np.ndarray:
         """How many hits each document of the view has."""
         return np.concatenate([np.arange(0), *self.map(Hits.by_document)])
-
-    def words_by_document(self) -> np.ndarray:
-        sizes = (self.index.words_by_document(shard)[shard.rows] for shard in self.index.shards)
-        return np.concatenate([np.arange(0), *sizes])
 
     def _rarest_part(self) -> int:
         """The required part of the pattern that the fewest tokens can open, judged from a sample."""

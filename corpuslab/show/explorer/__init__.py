@@ -1,0 +1,1 @@
+"""`cl.explore`: one panel for reading a corpus."""

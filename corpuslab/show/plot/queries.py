@@ -1,0 +1,133 @@
+"""Figures of a query: its collocates, its trend and its dispersion."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.lines import Line2D
+
+from corpuslab.errors import unknown
+from corpuslab.show.plot.timeline import (
+    Timeline,
+    counted,
+    largest_groups,
+    legend_below,
+    require_columns,
+    shortened,
+)
+from corpuslab.show.style import COLOURS, GREY, NUMBERS, mark_generated, new_axes, say_instead, styled
+
+MEASURES = {
+    "log_dice": "logDice",
+    "mi": "Mutual information",
+    "t_score": "t-score",
+    "log_likelihood": "Log-likelihood",
+    "frequency": "Frequency",
+}
+FEW_WORDS = 10_000
+MARKERS = "osD^v"
+
+
+@styled
+def collocations(
+    table: pd.DataFrame, ax: Axes | None = None, *, count: int = 20, measure: str | None = None
+) -> Axes:
+    """The first collocates of `cl.collocations`, by the measure that they are sorted by."""
+    require_columns(table, "collocations", "item", *MEASURES)
+    if (measure := measure or table.attrs.get("sort", "log_dice")) not in MEASURES:
+        raise unknown("measure", measure, MEASURES)
+    top = table.head(count)
+    ax = new_axes(ax, figsize=(6.8, 1.1 + 0.2 * max(len(top), 4)))
+    mark_generated(ax, table)
+    query = shortened(table.attrs.get("query", "the query"), 44)
+    if top.empty:
+        return say_instead(ax, f"No word occurs often enough near {query}.")
+    places = np.arange(len(top))
+    ax.plot(top[measure], places, "o", markersize=5)
+    labels = [
+        f"{shortened(item)}  ({times:,})" for item, times in zip(top["item"], top["frequency"], strict=True)
+    ]
+    ax.set_yticks(places, labels)
+    ax.set_ylim(max(len(top), 4) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.xaxis.set_major_formatter(NUMBERS)
+    hits = f" ({counted(table.attrs['hits'], 'hit')})" if "hits" in table.attrs else ""
+    ax.set(
+        title=f"Collocates of {query}", xlabel=f"{MEASURES[measure]}; in brackets, times seen together{hits}"
+    )
+    return ax
+
+
+@styled
+def trend(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The table of `cl.trend`: a line for each query, or for each group of a single query."""
+    require_columns(table, "trend", "period", "query", "hits", "words", "documents")
+    ax = new_axes(ax, figsize=(6.8, 3.6))
+    mark_generated(ax, table)
+    parts = {str(name): rows for name, rows in table.groupby("query", sort=False)}
+    time = Timeline.of(next(iter(parts.values()), table), span="words")
+    if not time.names:
+        return say_instead(ax, time.why_empty() if table["words"].any() else "There are no words to search.")
+    title = shortened(next(iter(parts)), 50) if len(parts) == 1 else "Frequency over time"
+    if len(parts) == 1 and table.attrs.get("group") in table.columns:
+        parts = largest_groups(table, table.attrs["group"])
+    places, handles, labels, thin = np.arange(len(time.names)), [], [], False
+    for number, (name, rows) in enumerate(parts.items()):
+        words, hits = time.values(rows, "words"), time.values(rows, "hits")
+        rates = 1e6 * hits / np.where(words > 0, words, np.nan)
+        look = {"color": COLOURS[number % len(COLOURS)], "markersize": 4 if len(places) <= 60 else 2}
+        marker, few = MARKERS[number // len(COLOURS) % len(MARKERS)], (words > 0) & (words < FEW_WORDS)
+        handles += ax.plot(places, rates, marker=marker, linewidth=1.5 if len(places) <= 60 else 0.9, **look)
+        if few.any():
+            ax.plot(places[few], rates[few], marker, markerfacecolor="white", **look)
+        labels.append(f"{shortened(name, 24)} ({counted(int(hits.sum()), 'hit')})")
+        thin |= few.any()
+    if len(parts) == 1:
+        labels = [counted(int(hits.sum()), "hit")]
+    if thin:
+        handles.append(
+            Line2D([], [], color=GREY, marker="o", markersize=4, markerfacecolor="white", linestyle="")
+        )
+        labels.append(f"Under {FEW_WORDS:,} words")
+    ax.set(title=title, ylabel="Hits per million words")
+    ax.set_ylim(-0.02 * (top := max(ax.get_ylim()[1], 1e-9) if table["hits"].any() else 1), top)
+    ax.yaxis.set_major_formatter(NUMBERS)
+    legend_below(ax, handles, labels)
+    time.label(ax)
+    return ax
+
+
+@styled
+def dispersion(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The table of `cl.dispersion`: a strip for each query, with a mark for each part that has a hit."""
+    require_columns(table, "dispersion", "query", "part", "hits", "date")
+    strips = {str(name): rows for name, rows in table.groupby("query", sort=False)}
+    ax = new_axes(ax, figsize=(6.8, 1.3 + 0.45 * max(len(strips), 1)))
+    mark_generated(ax, table)
+    if not strips:
+        return say_instead(ax, "There are no words to search.")
+    spread = {one["query"]: one["dp"] for one in table.attrs.get("summary", [])}
+    labels = []
+    for number, (name, rows) in enumerate(strips.items()):
+        hits = rows["hits"].to_numpy()
+        colours = np.tile([*to_rgb(COLOURS[number % len(COLOURS)]), 0], (1, len(hits), 1))
+        colours[0, :, 3] = np.where(hits > 0, 0.25 + 0.75 * hits / max(hits.max(), 1), 0)
+        ax.imshow(
+            colours,
+            extent=(0, len(hits), number + 0.38, number - 0.38),
+            aspect="auto",
+            interpolation="nearest",
+        )
+        dp = "" if spread.get(name) is None else f", DP {spread[name]:.2f}"
+        labels.append(f"{shortened(name, 26)}\n{counted(int(hits.sum()), 'hit')}{dp}")
+    ax.set_yticks(range(len(strips)), labels)
+    ticks = np.linspace(0, len(rows), 6)
+    dates = rows["date"].iloc[ticks.astype(int).clip(max=len(rows) - 1)]
+    dated = rows["date"].notna().any()
+    under = ["\nundated" if pd.isna(day) else f"\n{str(day)[:10]}" for day in dates] if dated else [""] * 6
+    ax.set_xticks(ticks, [f"{20 * n}%{day}" for n, day in enumerate(under)], fontsize=7.5)
+    ax.set(xlim=(0, len(rows)), ylim=(len(strips) - 0.5, -0.5), title="Where the hits lie")
+    ax.set_xlabel(f"The corpus's tokens{', oldest first' if dated else ''}; darker parts have more hits")
+    ax.tick_params(axis="y", length=0)
+    ax.grid(visible=False)
+    return ax
