@@ -22,6 +22,7 @@ from corpuslab.language.index import open_index
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.corrections import set_excluded
 from corpuslab.store.labels import recall, remember
+from corpuslab.store.parallel import Workers
 
 Edits = Mapping[Any, Any] | Callable[[int, list[str]], Iterable[str]] | None
 
@@ -51,7 +52,7 @@ def bootcat(
     filetype: str | None = None,
     delay: float = 1.0,
     ocr: bool = True,
-    workers: int | None = None,
+    workers: Workers = None,
     **fetching: Any,
 ) -> pd.DataFrame:
     """Grows a corpus from seeds, and returns a row for each round.
@@ -74,7 +75,7 @@ def bootcat(
         require_number(name, value)
     require_number("min_gain", min_gain, whole=False)
     require_number("threshold", threshold, least=LOWEST_THRESHOLD, whole=False)
-    corpus, own = corpus.whole(), _plain(seeds)
+    corpus, own = corpus.whole(), _plain(seeds, corpus.language)
     editor = _Editor(edits)
     reference_for(corpus, reference)  # a wrong one is refused before anything is spent
     growth, proposed, stopped = _Growth(corpus, own, threshold, workers), own, "the last round was reached"
@@ -105,9 +106,9 @@ def bootcat(
     return table
 
 
-def _plain(seeds: Any) -> list[str]:
+def _plain(seeds: Any, language: str = "it") -> list[str]:
     """A list or a file of seeds as they will stand in queries, each once."""
-    words = queries({"seeds": "{term}"}, terms=seeds)["query"].str.strip('"')
+    words = queries({"seeds": "{term}"}, terms=seeds, language=language)["query"].str.strip('"')
     return words[~words.str.casefold().duplicated()].tolist()
 
 
@@ -151,7 +152,7 @@ class _Growth:
     corpus: StoredCorpus
     first_seeds: list[str]
     threshold: float
-    workers: int | None
+    workers: Workers
 
     def __post_init__(self) -> None:
         self.asked: set[frozenset[str]] = set()

@@ -18,6 +18,7 @@ from corpuslab.language.index import open_index
 from corpuslab.store import labels as store
 from corpuslab.store.conditions import as_list
 from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.parallel import Workers
 
 MODEL_VERSION = 1
 FEWEST_LABELS = 10
@@ -25,7 +26,7 @@ COLUMNS = ["id", "label", "confidence", "by", "guess", "kind", "evidence"]
 NO_GUESS = {"label": pl.String, "confidence": pl.Float64, "kind": pl.String, "evidence": pl.String}
 
 
-def classify(corpus: StoredCorpus, *, learn: bool = True, workers: int | None = None) -> pd.DataFrame:
+def classify(corpus: StoredCorpus, *, learn: bool = True, workers: Workers = None) -> pd.DataFrame:
     """`id, label, confidence, by, guess, kind, evidence`: what each document is, judged from its text alone.
 
     With no training, rules tell a comune's delibera or determina (`correct`) from its `other` documents and from
@@ -48,7 +49,7 @@ def no_classifier(corpus: StoredCorpus) -> CorpusError:
     )
 
 
-def verdicts(corpus: StoredCorpus, learn: bool = True, workers: int | None = None) -> pl.DataFrame:
+def verdicts(corpus: StoredCorpus, learn: bool = True, workers: Workers = None) -> pl.DataFrame:
     """COLUMNS and `given`, a person's label, for the view. Where there is no classifier, `guess` is null."""
     require_corpus(corpus)
     documents, guesses = _guesses(corpus.whole(), learn, workers)
@@ -100,7 +101,7 @@ def classifier_score(corpus: StoredCorpus) -> pd.DataFrame:
 
 
 def _guesses(
-    whole: StoredCorpus, learn: bool, workers: int | None
+    whole: StoredCorpus, learn: bool, workers: Workers
 ) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
     """Each document's `id` and `given` label, and the verdicts of each classifier that can be had."""
     given = store.settled(whole.folder).rename({"label": "given"})
@@ -123,7 +124,7 @@ def _best(given: pl.Series, guesses: dict[str, pl.DataFrame]) -> str | None:
 
 
 def _model(
-    whole: StoredCorpus, documents: pl.DataFrame, ruled: pl.DataFrame | None, workers: int | None
+    whole: StoredCorpus, documents: pl.DataFrame, ruled: pl.DataFrame | None, workers: Workers
 ) -> pl.DataFrame:
     """The model's verdicts, kept for as long as the documents and their labels stay as they are."""
     versions = MODEL_VERSION, tokens.VERSION, None if ruled is None else rules.version(whole.language)

@@ -15,6 +15,7 @@ from corpuslab.language.terms import StopWords, is_stop_word
 from corpuslab.language.tokens import fold_case
 from corpuslab.store.conditions import as_list
 from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.parallel import Workers
 
 MEASURES = ("log_likelihood", "log_ratio", "simple_maths")
 COLUMNS = [
@@ -45,7 +46,7 @@ def keywords(
     smoothing: float = 1,
     reference_size: float | None = None,
     limit: int | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
 ) -> pd.DataFrame:
     """`item, frequency, reference_frequency, log_likelihood, log_ratio, simple_maths, dp, documents`, and rates.
 

@@ -88,7 +88,7 @@ def _rows(
     table = (
         sheet
         if isinstance(sheet, pd.DataFrame)
-        else read_table(sheet, [*KEYS, "label", "labeller"]).to_pandas()
+        else read_table(sheet, [*KEYS, "label", "labeller"], corpus.language).to_pandas()
     )
     table = table.rename(columns=lambda name: str(name).strip().lower())
     key = next((name for name in KEYS if name in table), None)

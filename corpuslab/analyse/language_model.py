@@ -11,6 +11,7 @@ from nltk.lm import NgramCounter, Vocabulary
 from nltk.lm.models import InterpolatedLanguageModel
 from nltk.lm.smoothing import WittenBell
 
+from corpuslab.analyse.references import opened
 from corpuslab.analyse.sampling import lots
 from corpuslab.analyse.units import require_words
 from corpuslab.errors import CorpusError, require_number
@@ -60,7 +61,7 @@ def ngram_model(
 
 def perplexity(
     model: InterpolatedLanguageModel,
-    texts: StoredCorpus | Mapping[str, StoredCorpus],
+    texts: StoredCorpus | Mapping[str, StoredCorpus | str],
     *,
     max_tokens: int | None = None,
     seed: int = 0,
@@ -75,9 +76,11 @@ def perplexity(
         raise CorpusError(f"This needs a model from cl.ngram_model, not a {type(model).__name__}.")
     named = texts if isinstance(texts, Mapping) else {"corpus": texts}
     vocabulary = pl.Series(list(model.vocab)).implode()
-    rows = []
+    rows, generated = [], False
     for name, corpus in named.items():
         try:
+            corpus = opened(corpus)
+            generated |= corpus.generated
             index = _index(corpus, max_tokens, seed)
         except CorpusError as error:
             raise CorpusError(f"{name}: {error}") from None
@@ -89,7 +92,7 @@ def perplexity(
         size = [float(unknown) / float(tokens), tokens, sum(map(len, index.shards))]
         rows += [(name, n, *_perplexities(model, grams, n), *size) for n in range(1, model.order + 1)]
     table = pd.DataFrame(rows, columns=COLUMNS)
-    table.attrs["generated"] = any(corpus.generated for corpus in named.values())
+    table.attrs["generated"] = generated
     return table
 
 

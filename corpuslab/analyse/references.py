@@ -12,6 +12,7 @@ import pandas as pd
 import polars as pl
 
 from corpuslab.analyse.frequencies import frequencies
+from corpuslab.analyse.periods import require_corpus
 from corpuslab.errors import CorpusError, require_number
 from corpuslab.formats.habits import folded
 from corpuslab.formats.tables import read_table
@@ -48,21 +49,30 @@ def reference_for(
                 "wordfreq lists single words only. For lemmas or phrases, give a reference corpus."
             )
         return Reference("wordfreq", GENERAL_SIZE, _general_counts(corpus), is_general=True)
-    if isinstance(source, str | os.PathLike) and (Path(source).expanduser() / DATABASE).is_file():
-        source = StoredCorpus(source)
+    if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
+        source = opened(source)
     if isinstance(source, StoredCorpus):
         if source.language != corpus.language:
             raise CorpusError(f"The reference has the language {source.language!r}, not {corpus.language!r}.")
         if not len(source):
             raise CorpusError("The reference corpus has no documents.")
         source = frequencies(source, unit, n)
-    return _listed(source, unit, n, size)
+    return _listed(source, corpus.language, unit, n, size)
 
 
-def _listed(source: Any, unit: str, n: int, size: float | None) -> Reference:
+def opened(corpus: StoredCorpus | str | os.PathLike[str]) -> StoredCorpus:
+    """A corpus, or the one in a folder. A mistyped folder does not become a new, empty corpus."""
+    if not isinstance(corpus, str | os.PathLike):
+        require_corpus(corpus)
+        return corpus
+    if not (Path(corpus).expanduser() / DATABASE).is_file():
+        raise CorpusError(f"There is no corpus in {corpus}. cl.ingest makes one from files.")
+    return StoredCorpus(corpus)
+
+
+def _listed(source: Any, language: str, unit: str, n: int, size: float | None) -> Reference:
     name = Path(source).name if isinstance(source, str | os.PathLike) else "the reference"
-    table = _table(source)
-    if (table.attrs.get("unit", unit), table.attrs.get("n", n)) != (unit, n):
+    table = _table(source, language) if (table.attrs.get("unit", unit), table.attrs.get("n", n)) != (unit, n):
         raise CorpusError(
             f"The reference counts unit={table.attrs['unit']!r}, n={table.attrs['n']}. Ask for the same."
         )
@@ -91,11 +101,11 @@ def _listed(source: Any, unit: str, n: int, size: float | None) -> Reference:
     return Reference(name, float(size), counts.group_by("item").sum())
 
 
-def _table(source: Any) -> pd.DataFrame:
+def _table(source: Any, language: str) -> pd.DataFrame:
     if isinstance(source, Mapping | pd.Series):
         return pd.DataFrame(source.items(), columns=["item", "frequency"])
     if isinstance(source, str | os.PathLike):
-        table = read_table(source, [*ITEMS, *COUNTS]).to_pandas()
+        table = read_table(source, [*ITEMS, *COUNTS], language).to_pandas()
         if table.shape[1] == 2 and (is_count := table.columns.str.isdigit()).sum() == 1:  # it has no header
             table = pd.concat([table.columns.to_frame().T, table]).set_axis(
                 np.where(is_count, "frequency", "item"), axis=1

@@ -11,6 +11,7 @@ import polars as pl
 from corpuslab.analyse.derived import PerShard
 from corpuslab.language.resources import settings
 from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.parallel import Workers
 from corpuslab.store.shards import Shard
 
 VERSION = 1
@@ -30,7 +31,7 @@ def version(language: str) -> str:
     return hashlib.sha256(repr((VERSION, settings(language, "classes"))).encode()).hexdigest()[:12]
 
 
-def ruled(corpus: StoredCorpus, workers: int | None = None) -> pl.DataFrame:
+def ruled(corpus: StoredCorpus, workers: Workers = None) -> pl.DataFrame:
     """`label, confidence, kind, evidence` for each document of the view, in its order."""
     language, shards = corpus.language, corpus.shards()
     verdicts = PerShard(corpus, f"classes-{version(language)}", partial(_judge_shard, language))

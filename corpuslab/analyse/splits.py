@@ -16,6 +16,7 @@ from corpuslab.analyse.sampling import lots
 from corpuslab.errors import CorpusError
 from corpuslab.store.conditions import as_list
 from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.parallel import Workers
 
 NAMES = ("train", "dev", "test")
 AnyCorpus = TypeVar("AnyCorpus", bound=StoredCorpus)
@@ -28,7 +29,7 @@ def splits(
     seed: int = 0,
     threshold: float = THRESHOLD,
     by: str | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
 ) -> pd.DataFrame:
     """`id, split, group`: each document in `train`, `dev` or `test`, at random, in these shares of the documents.
 
@@ -66,7 +67,7 @@ def _checked(shares: Sequence[float]) -> list[float]:
     return [part / sum(parts) for part in parts]
 
 
-def _groups(corpus: StoredCorpus, threshold: float, by: str | None, workers: int | None) -> np.ndarray:
+def _groups(corpus: StoredCorpus, threshold: float, by: str | None, workers: Workers) -> np.ndarray:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
