@@ -1,6 +1,5 @@
 # PAWaC's study on the real web, for Tuscany's ten provincial capitals: 120 queries.
 # It needs a search engine; docs/search.md says how to start SearXNG or use another.
-# `corpuslab run params/pawac.yaml -p practice true` rehearses it on the practice web.
 # The first run's shares are estimated by the classifier. To check them, open notebooks/30-label.ipynb,
 # set `study = "pawac"`, label the sample, and run this study again.
 study: pawac

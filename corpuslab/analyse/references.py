@@ -72,7 +72,8 @@ def opened(corpus: StoredCorpus | str | os.PathLike[str]) -> StoredCorpus:
 
 def _listed(source: Any, language: str, unit: str, n: int, size: float | None) -> Reference:
     name = Path(source).name if isinstance(source, str | os.PathLike) else "the reference"
-    table = _table(source, language) if (table.attrs.get("unit", unit), table.attrs.get("n", n)) != (unit, n):
+    table = _table(source, language)
+    if (table.attrs.get("unit", unit), table.attrs.get("n", n)) != (unit, n):
         raise CorpusError(
             f"The reference counts unit={table.attrs['unit']!r}, n={table.attrs['n']}. Ask for the same."
         )
