@@ -13,9 +13,9 @@ from corpuslab.store.shards import Shard
 from corpuslab.store.tokens import spans
 
 MAX_CHARACTERS = 500
-_COMMA = r"(?s)(?:,(?:\D|$)|\n).*"  # not the comma of 2,5
-# A full stop after one or two letters belongs to an initial or an abbreviation.
-_SENTENCE_END = r"""(?s)(\w{3}|[»”")])[.!?…]+(?:\s+[\p{Lu}«„“"].*|\s*$)"""
+# The comma of 2,5 ends nothing. A full stop after one or two letters is an initial's or an abbreviation's.
+_OPENING = r"^(?:[^,\n]|,[0-9])*"
+_SENTENCE_END = r"""(?:\p{L}{3}|[0-9»”")])[.!?…]+(?: +[\p{Lu}«„“"]|$)"""
 
 
 def empty_texts(corpus: StoredCorpus) -> pd.DataFrame:
@@ -53,8 +53,11 @@ def openings(corpus: StoredCorpus, *, workers: int | None = None) -> pd.DataFram
 
 
 def _openings(shard: Shard) -> pl.Series:
-    starts = shard.read(["text"]).to_series().str.head(MAX_CHARACTERS).str.strip_chars()
-    return starts.str.replace(_COMMA, "").str.replace(_SENTENCE_END, "$1").str.strip_chars()
+    starts = shard.read(["text"]).to_series().str.strip_chars_start().str.extract(_OPENING, 0)
+    starts = starts.str.head(MAX_CHARACTERS).str.strip_chars_end()
+    ends = starts.str.extract(_SENTENCE_END + ".*", 0)
+    last_word = ends.str.extract(r"^.[^.!?…]*", 0).str.len_chars()
+    return starts.str.head(starts.str.len_chars() - (ends.str.len_chars() - last_word).fill_null(0))
 
 
 def _with_documents(corpus: StoredCorpus, parts: list[pl.Series]) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Which quoted phrases are fixed expressions: those that keep recurring, and those that shed their marks."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,19 @@ import pandas as pd
 import polars as pl
 
 from corpuslab.analyse import fits
-from corpuslab.analyse.periods import UNDATED, chosen_period, groups, periods, require_corpus
+from corpuslab.analyse.periods import UNDATED, chosen_period, groups, periods
 from corpuslab.analyse.phrases import document_words
 from corpuslab.analyse.quoted import Rules, quoted_uses, require_phrases
 from corpuslab.analyse.uses import Search
 from corpuslab.errors import require_number
 from corpuslab.language.index import open_index
-from corpuslab.store.conditions import as_list
+from corpuslab.language.tokens import fold_case
 from corpuslab.store.corpus import StoredCorpus
 
 FALSE_DISCOVERIES = 0.05
+# A phrase quoted in less than this share of the times its words meet by chance, such as «и в», is no candidate.
+LEAST_SHARE = 0.01
+STEPS = 200
 CLEAR_BURST = 15.13  # the log-likelihood at p = 0.0001
 
 
@@ -59,82 +63,29 @@ def regular_phrases(
             .agg(pl.sum("words"))
             .select(*keys, expected=pl.col("words") / pl.sum("words"))
         )
-        counts = uses.group_by("phrase", *keys).len().with_columns(documents=pl.sum("len").over("phrase"))
-        return counts.with_columns(observed=pl.col("len") / pl.col("documents")).join(expected, on=keys)
+        counts = uses.group_by("phrase").agg(pl.n_unique("document"), uses=pl.len())
 
-    observed, expected = pl.col("observed"), pl.col("expected")
-    divergence = observed * (observed / expected).log() + (
-        (1 - observed) * ((1 - observed) / (1 - expected)).log()
-    ).fill_nan(0)
-    bursts = shares("period").with_columns(
-        burst=(2 * pl.col("documents") * divergence * (observed > expected)).round(6)
+    counts = counts.filter(pl.col("document") >= min_documents).sort(
+        "document", "phrase", descending=[True, False]
     )
-    columns = [
-        uses.group_by("phrase").agg(
-            documents=pl.len(), periods=pl.n_unique("period"), sources=pl.n_unique("source")
-        ),
-        shares("period", "source")
-        .group_by("phrase")
-        .agg(evenness=pl.min_horizontal(observed, expected).sum().round(8)),
-        bursts.sort("burst", "period", descending=[True, False])
-        .group_by("phrase")
-        .agg(peak=pl.first("period"), peak_share=observed.first(), burst=pl.first("burst")),
-    ]
-    table = pl.concat(columns, how="align").cast({pl.UInt32: pl.Int64})
-    coverage = pl.col("periods") / max(parts.filter(pl.col("words") > 0)["period"].n_unique(), 1)
-    table = table.with_columns(peak=pl.Series(names, dtype=pl.String).gather(table["peak"]))
-    table = table.insert_column(1, (pl.col("evenness") * coverage).sqrt().alias("regularity"))
-    return corpus.result(
-        table.sort("regularity", "documents", "phrase", descending=[True, True, False]), by=by
+    phrases = (
+        counts["phrase"]
+        .filter(counts["uses"] >= LEAST_SHARE * _by_chance(corpus, counts["phrase"]))
+        .head(candidates)
     )
-
-
-def passing_phrases(regularity: pd.DataFrame) -> pd.DataFrame:
-    """The rows of `regular_phrases` with a clear peak that holds half of their documents, the clearest first."""
-    require_phrases(regularity, "regular_phrases", "burst", "peak_share")
-    passing = regularity[(regularity["burst"] >= CLEAR_BURST) & (regularity["peak_share"] >= 0.5)]
-    return passing.sort_values("burst", ascending=False, kind="stable", ignore_index=True)
-
-
-def fading_quotes(
-    corpus: StoredCorpus,
-    n: Any = 2,
-    *,
-    inflected: bool = True,
-    min_documents: int = 5,
-    candidates: int = 2000,
-    workers: int | None = None,
-    **rules: Any,
-) -> pd.DataFrame:
-    """`phrase, documents, early_share, late_share, first, last, z, p`: phrases that lose their quotation marks.
-
-    The `candidates` are the n-grams quoted in the most documents, and in `min_documents` at least. Each dated
-    document counts once, with the share of the phrase's uses that it quotes. `z` tests whether that share falls
-    with the date within each source, so a source that never quotes fakes no trend. The phrases listed pass at a
-    false discovery rate of 5%, the clearest first. The two shares are of the earlier and later half of the documents.
-    """
-    from scipy.special import ndtr
-    from scipy.stats import false_discovery_control
-
-    require_corpus(corpus)
-    require_number("min_documents", min_documents, least=1)
-    require_number("candidates", candidates, least=1)
-    uses = pl.concat(
-        quoted_uses(corpus, one, inflected, Rules.of(rules), workers) for one in as_list(n) or [0]
-    )
-    counts = uses.group_by("phrase").agg(pl.n_unique("document")).filter(pl.col("document") >= min_documents)
-    phrases = counts.sort("document", "phrase", descending=[True, False])["phrase"].head(candidates)
     described = corpus.table(["date"]).with_columns(source=groups(corpus, "source").rank("dense"))
+    # Dates are taken together in steps of time, so that a common phrase does not cost a row for each.
+    described = described.with_columns(step=pl.col("date").rank("min").cast(pl.Int64) * STEPS // pl.len())
 
-    def by_day(found: pl.DataFrame) -> pl.DataFrame:
+    def by_step(found: pl.DataFrame) -> pl.DataFrame:
         share = pl.col("quoted") / (pl.col("quoted") + pl.col("unquoted"))
         found = found.hstack(described[found["document"]]).drop_nulls("date")
-        return found.group_by(pl.col("phrase").cast(pl.UInt32), "source", "date").agg(
-            pl.len(), share=share.sum(), square=(share**2).sum()
+        return found.group_by(pl.col("phrase").cast(pl.UInt32), "source", "step").agg(
+            pl.len(), share=share.sum(), square=(share**2).sum(), first=pl.min("date"), last=pl.max("date")
         )
 
-    days = Search(corpus, phrases.to_list(), inflected, workers).uses(by_day)
-    table = _halves(days).join(_trends(days), on="phrase").sort("z", "phrase")
+    steps = Search(corpus, phrases.to_list(), inflected, workers).uses(by_step)
+    table = _halves(steps).join(_trends(steps), on="phrase").sort("z", "phrase")
     p = ndtr(table["z"].to_numpy())
     table = table.with_columns(phrase=phrases.gather(table["phrase"]), p=p)
     if table.height:
@@ -144,16 +95,28 @@ def fading_quotes(
     return corpus.result(table, tested=len(p))
 
 
-def _trends(days: pl.DataFrame) -> pl.DataFrame:
+def _by_chance(corpus: StoredCorpus, phrases: pl.Series) -> pl.Series:
+    """How often each phrase would occur if the corpus's words were shuffled."""
+    index = open_index(corpus)
+    frequency = index.word_counts()[0]
+    words, total = fold_case(phrases).str.split(" "), max(int(frequency.sum()), 1)
+    known = index.types.is_in(words.explode(empty_as_null=False).implode()).arg_true()
+    shares = dict(zip(index.types.gather(known), frequency[known] / total, strict=True))
+    return pl.Series(
+        [total * math.prod(shares.get(word, 0) for word in one) for one in words.to_list()], dtype=pl.Float64
+    )
+
+
+def _trends(steps: pl.DataFrame) -> pl.DataFrame:
     """Mantel's test of trend, with the sources as strata and the ranks of the dates as scores."""
     size, share = pl.col("len").cast(pl.Float64), pl.col("share")
     total = size.sum()
     rank = (size.cum_sum() - size / 2) / total - 0.5
     spread = (pl.sum("square") - share.sum() ** 2 / total).clip(0)
     strata = (
-        days.group_by("phrase", "source", "date")
-        .sum()
-        .sort("date")
+        steps.group_by("phrase", "source", "step")
+        .agg(pl.sum("len", "share", "square"))
+        .sort("step")
         .group_by("phrase", "source")
         .agg(trend=(rank * share).sum(), variance=(rank**2 * size).sum() * spread / (total - 1).clip(1))
     )
@@ -161,17 +124,23 @@ def _trends(days: pl.DataFrame) -> pl.DataFrame:
     return strata.group_by("phrase").agg(z=z.round(8))
 
 
-def _halves(days: pl.DataFrame) -> pl.DataFrame:
+def _halves(steps: pl.DataFrame) -> pl.DataFrame:
     size = pl.col("len").cast(pl.Float64)
     half = size.sum() / 2
-    early = ((half - (size.cum_sum() - size)) / size).clip(0, 1)  # the middle day is split between the halves
-    by_date = days.group_by("phrase", "date").agg(pl.sum("len", "share")).sort("date")
-    return by_date.group_by("phrase").agg(
+    early = ((half - (size.cum_sum() - size)) / size).clip(
+        0, 1
+    )  # the middle step is split between the halves
+    by_step = (
+        steps.group_by("phrase", "step")
+        .agg(pl.sum("len", "share"), pl.min("first"), pl.max("last"))
+        .sort("step")
+    )
+    return by_step.group_by("phrase").agg(
         documents=pl.sum("len").cast(pl.Int64),
         early_share=((early * pl.col("share")).sum() / half).round(8),
         late_share=(((1 - early) * pl.col("share")).sum() / half).round(8),
-        first=pl.min("date"),
-        last=pl.max("date"),
+        first=pl.min("first"),
+        last=pl.max("last"),
     )
 
 

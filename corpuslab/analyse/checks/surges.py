@@ -53,8 +53,13 @@ def _surges(documents: pl.DataFrame, flags: pl.Series, trouble: Trouble) -> Iter
     documents = documents.select("id", "date", flag=flags)
     days = documents.drop_nulls("date").group_by("date").agg(pl.sum("flag"), pl.len()).sort("date")
     stretches = _stretches(days["flag"].to_numpy().astype(float), days["len"].to_numpy().astype(float))
-    within = [pl.col("date").is_between(days["date"][first], days["date"][last]) for first, last in stretches]
-    rest = documents.filter(~pl.any_horizontal(False, *within).fill_null(False))
+    dates, rest = documents["date"], documents
+    within = [
+        dates.is_between(days["date"][first], days["date"][last]).fill_null(False)
+        for first, last in stretches
+    ]
+    if within:
+        rest = documents.filter(~np.logical_or.reduce([flags.to_numpy() for flags in within]))
     usual = rest["flag"].sum() / rest.height
     for stretch in within:
         yield _finding(documents.filter(stretch), trouble, f", against {usual:.0%} at other times")
