@@ -8,13 +8,14 @@ import pandas as pd
 import polars as pl
 
 from corpuslab.analyse import fits
-from corpuslab.analyse.periods import UNDATED, chosen_period, groups, periods
+from corpuslab.analyse.periods import UNDATED, chosen_period, groups, periods, require_corpus
 from corpuslab.analyse.phrases import document_words
 from corpuslab.analyse.quoted import Rules, quoted_uses, require_phrases
 from corpuslab.analyse.uses import Search
 from corpuslab.errors import require_number
 from corpuslab.language.index import open_index
 from corpuslab.language.tokens import fold_case
+from corpuslab.store.conditions import as_list
 from corpuslab.store.corpus import StoredCorpus
 
 FALSE_DISCOVERIES = 0.05
@@ -63,8 +64,70 @@ def regular_phrases(
             .agg(pl.sum("words"))
             .select(*keys, expected=pl.col("words") / pl.sum("words"))
         )
-        counts = uses.group_by("phrase").agg(pl.n_unique("document"), uses=pl.len())
+        counts = uses.group_by("phrase", *keys).len().with_columns(documents=pl.sum("len").over("phrase"))
+        return counts.with_columns(observed=pl.col("len") / pl.col("documents")).join(expected, on=keys)
 
+    observed, expected = pl.col("observed"), pl.col("expected")
+    divergence = observed * (observed / expected).log() + (
+        (1 - observed) * ((1 - observed) / (1 - expected)).log()
+    ).fill_nan(0)
+    bursts = shares("period").with_columns(
+        burst=(2 * pl.col("documents") * divergence * (observed > expected)).round(6)
+    )
+    columns = [
+        uses.group_by("phrase").agg(
+            documents=pl.len(), periods=pl.n_unique("period"), sources=pl.n_unique("source")
+        ),
+        shares("period", "source")
+        .group_by("phrase")
+        .agg(evenness=pl.min_horizontal(observed, expected).sum().round(8)),
+        bursts.sort("burst", "period", descending=[True, False])
+        .group_by("phrase")
+        .agg(peak=pl.first("period"), peak_share=observed.first(), burst=pl.first("burst")),
+    ]
+    table = pl.concat(columns, how="align").cast({pl.UInt32: pl.Int64})
+    coverage = pl.col("periods") / max(parts.filter(pl.col("words") > 0)["period"].n_unique(), 1)
+    table = table.with_columns(peak=pl.Series(names, dtype=pl.String).gather(table["peak"]))
+    table = table.insert_column(1, (pl.col("evenness") * coverage).sqrt().alias("regularity"))
+    return corpus.result(
+        table.sort("regularity", "documents", "phrase", descending=[True, True, False]), by=by
+    )
+
+
+def passing_phrases(regularity: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `regular_phrases` with a clear peak that holds half of their documents, the clearest first."""
+    require_phrases(regularity, "regular_phrases", "burst", "peak_share")
+    passing = regularity[(regularity["burst"] >= CLEAR_BURST) & (regularity["peak_share"] >= 0.5)]
+    return passing.sort_values("burst", ascending=False, kind="stable", ignore_index=True)
+
+
+def fading_quotes(
+    corpus: StoredCorpus,
+    n: Any = 2,
+    *,
+    inflected: bool = True,
+    min_documents: int = 5,
+    candidates: int = 2000,
+    workers: int | None = None,
+    **rules: Any,
+) -> pd.DataFrame:
+    """`phrase, documents, early_share, late_share, first, last, z, p`: phrases that lose their quotation marks.
+
+    The `candidates` are the n-grams quoted in the most documents, and in `min_documents` at least. Each dated
+    document counts once, with the share of the phrase's uses that it quotes. `z` tests whether that share falls
+    with the date within each source, so a source that never quotes fakes no trend. The phrases listed pass at a
+    false discovery rate of 5%, the clearest first. The two shares are of the earlier and later half of the documents.
+    """
+    from scipy.special import ndtr
+    from scipy.stats import false_discovery_control
+
+    require_corpus(corpus)
+    require_number("min_documents", min_documents, least=1)
+    require_number("candidates", candidates, least=1)
+    uses = pl.concat(
+        quoted_uses(corpus, one, inflected, Rules.of(rules), workers) for one in as_list(n) or [0]
+    )
+    counts = uses.group_by("phrase").agg(pl.n_unique("document"), uses=pl.len())
     counts = counts.filter(pl.col("document") >= min_documents).sort(
         "document", "phrase", descending=[True, False]
     )
