@@ -32,11 +32,20 @@ class Corpus(StoredCorpus):
         chosen = "".join(f".where({name}={value!r:.60})" for name, value in self.conditions)
         return f"Corpus({str(self.path)!r}, language={self.language!r}){chosen}: {len(self):,} documents"
 
+    def _repr_html_(self) -> str:
+        from corpuslab.show.summary import corpus_html
+
+        return corpus_html(self)
+
     def _derived(self, name: str, value: Any) -> tuple[Iterable[str], bool]:
         if name == "duplicate":
             from corpuslab.analyse.duplicates import duplicate_ids
 
             return duplicate_ids(self), truth(name, value)
+        if name == "label":
+            from corpuslab.analyse.classify import labelled_ids
+
+            return labelled_ids(self, value), True
         return super()._derived(name, value)
 
     def documents(
@@ -102,6 +111,12 @@ class Corpus(StoredCorpus):
         from corpuslab.store.repair import drop_damaged
 
         return drop_damaged(self.folder)
+
+    def provenance(self, id: str) -> "pd.DataFrame":
+        """`step, value, detail`: from a document back to its raw response, URL and query."""
+        from corpuslab.analyse.provenance import provenance
+
+        return provenance(self, id)
 
     def original(self, id: str) -> bytes:
         """The bytes of the response or file that a document was made from."""

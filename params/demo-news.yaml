@@ -9,3 +9,6 @@ notebooks:
   - 12-zipf.ipynb
   - 20-counts-over-time.ipynb
   - 21-title-similarity.ipynb
+  - 22-duplicates.ipynb
+  - 23-quoted-phrases.ipynb
+  - 24-phrase-histories.ipynb

@@ -1,5 +1,6 @@
 # PAWaC's pipeline on the practice web: no internet and no key are needed.
 # To use real documents, add `practice_files: path/to/a/folder`.
+# For lemmas and tags, list 08-annotate.ipynb after 04-convert.ipynb: it fetches a model once.
 study: demo
 title: Municipal acts from the practice web
 language: it
@@ -14,7 +15,12 @@ notebooks:
   - 02-clean-urls.ipynb
   - 03-download.ipynb
   - 04-convert.ipynb
+  - 10-profile.ipynb
+  - 11-word-lists.ipynb
   - 12-zipf.ipynb
+  - 13-heaps.ipynb
+  - 14-luhn.ipynb
   - 20-counts-over-time.ipynb
   - 21-title-similarity.ipynb
+  - 32-compare-strategies.ipynb
   - 09-export.ipynb

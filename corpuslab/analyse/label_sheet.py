@@ -12,7 +12,7 @@ from corpuslab.analyse.periods import require_corpus
 from corpuslab.errors import CorpusError
 from corpuslab.formats.spreadsheet import unguarded, write_batches
 from corpuslab.formats.tables import read_table
-from corpuslab.formats.updates import _matches
+from corpuslab.formats.updates import matching_rows
 from corpuslab.store import labels as store
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.shards import stack
@@ -106,7 +106,7 @@ def _rows(
     if nameless := [label for name, label, _ in cells if not name]:
         raise CorpusError(f"A row labelled {nameless[0]!r} has no {key}. No label was saved.")
     given: dict[tuple[str, str], str] = {}
-    for row, id in _matches(corpus, key, [name for name, _, _ in cells]).select("row", "id").rows():
+    for row, id in matching_rows(corpus, key, [name for name, _, _ in cells]).select("row", "id").rows():
         name, typed, who = cells[row]
         try:
             label = store.class_named(typed, classes)

@@ -75,12 +75,12 @@ def save_files(corpus: StoredCorpus, folder: str | os.PathLike[str]) -> list[tup
             raise CorpusError(f"The response from {url} cannot be read ({refusal}).") from None
         name = Path(file_name(response))
         stem = safe_name(host_of(url).removeprefix("www."), name.stem, tag=document_id(url))
-        (Path(folder) / (stem + _suffix(response.body, name))).write_bytes(response.body)
-        saved.append((url, stem + _suffix(response.body, name), document))
+        (Path(folder) / (stem + file_suffix(response.body, name))).write_bytes(response.body)
+        saved.append((url, stem + file_suffix(response.body, name), document))
     return saved
 
 
-def _suffix(data: bytes, name: Path) -> str:
+def file_suffix(data: bytes, name: Path) -> str:
     """By the bytes, so that a double click opens the file and never runs it."""
     try:
         kind, inside = opened(data, name.name)

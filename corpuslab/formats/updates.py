@@ -30,7 +30,7 @@ def update(
     key = next((name for name in KEYS if any(columns.get(name, []))), None)
     if key is None:
         raise CorpusError("The table needs an id, url or name column to say which documents it is about.")
-    matches = _matches(corpus, key, columns.pop(key))
+    matches = matching_rows(corpus, key, columns.pop(key))
     if "text" in columns:
         _require_same_text(corpus, matches, columns["text"])
     changes = {}
@@ -74,7 +74,7 @@ def _spelling(key: str, cell: Any) -> str | None:
         return text
 
 
-def _matches(corpus: StoredCorpus, key: str, column: list[Any]) -> pl.DataFrame:
+def matching_rows(corpus: StoredCorpus, key: str, column: list[Any]) -> pl.DataFrame:
     """`row` of the table and `id` of a document, for each pair. Excluded documents can be corrected too."""
     asked = pl.DataFrame({"key": [_spelling(key, cell) for cell in column]}, schema={"key": pl.String})
     snapshot = corpus.snapshot()

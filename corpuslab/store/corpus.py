@@ -108,7 +108,8 @@ class StoredCorpus:
 
         Any column takes one value or a list: `where(source="lenta.ru", category=["Спорт", "Мир"])`.
         `year=2007`, `start="2007-03"` and `end="2008"` go by the date, with both ends included.
-        `empty=False` leaves out documents with no text; `strategy=` keeps those that a strategy found.
+        `empty=False` and `duplicate=False` leave out documents with no text, and repeats of earlier ones.
+        `strategy=` keeps those that a strategy found, and `label=` those with that label.
         """
         given = [
             (name, list(value) if isinstance(value, Iterator) else copy.copy(value))

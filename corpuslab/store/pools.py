@@ -18,6 +18,8 @@ Workers: TypeAlias = "int | str | Client | None"
 # The cores are shared out between processes, so no library may start threads of its own in them.
 LIBRARY_THREADS = ("POLARS_MAX", "OMP_NUM", "OPENBLAS_NUM", "RAYON_NUM")
 ONE_THREAD = {f"{name}_THREADS": "1" for name in LIBRARY_THREADS} | {"OMP_THREAD_LIMIT": "1"}
+# loky takes a worker that has grown by 300 MB for a leak, and a tagger is larger than that.
+ENVIRONMENT = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 600  # a batch system may take its time to start them
 _ONE_JOB = threading.Lock()
@@ -32,7 +34,7 @@ class LocalPool:
     def _executor(self) -> Any:
         from loky import get_reusable_executor
 
-        return get_reusable_executor(self.size, timeout=30, env=ONE_THREAD)
+        return get_reusable_executor(self.size, timeout=30, env=ENVIRONMENT)
 
     def submit(self, function: Callable[[Any], Any], job: Any) -> Future[Any]:
         with suppress(BrokenExecutor):  # a worker can die between our getting the pool and using it

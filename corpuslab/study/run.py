@@ -22,7 +22,15 @@ from corpuslab.study.plan import Plan, Step, make_plan
 from corpuslab.study.project import corpus_folder, init, project_of
 
 MANIFEST = "manifest.json"
-STANDARD_REPORT = ["05-ingest", "12-zipf", "20-counts-over-time", "21-title-similarity"]
+STANDARD_REPORT = [
+    "05-ingest",
+    "10-profile",
+    "11-word-lists",
+    "12-zipf",
+    "20-counts-over-time",
+    "21-title-similarity",
+    "22-duplicates",
+]
 
 
 def _say(text: str, end: str = "\n") -> None:

@@ -95,7 +95,7 @@ class Document(Tab):
             data = self.panel.corpus.original(self.id)
             name = Path(self.panel.corpus.document(self.id, ["name"])["name"] or "")
             stem = unused(self.panel.folder, originals.safe_name(name.stem, tag=self.id))
-            path = Path(f"{stem}{originals._suffix(data, name)}")
+            path = Path(f"{stem}{originals.file_suffix(data, name)}")
             path.write_bytes(data)
             self.saved.value = escape(f"Saved {path}")
 
