@@ -58,9 +58,7 @@ def speed(options):
             [gzip.decompress(path.read_bytes()) for path in sorted(options.pages.glob("*.html.gz"))],
             40,
         )
-    print(
-        "Pages per CPU second, the median of three runs\npages                corpuslab  tutorial     tuned"
-    )
+    print("Pages per CPU second, the median of the runs\npages                corpuslab  tutorial     tuned")
     for name, (templates, size) in sets.items():
         with ExitStack() as stack:
             webs, sizes = [stack.enter_context(Web()) for _ in range(HOSTS)], []
@@ -72,7 +70,7 @@ def speed(options):
             clients = {"ours": sys.executable, "tutorial": options.scrapy, "tuned": options.scrapy}
             runs = [
                 [rate(python, client, seeds, HOSTS * size) for client, python in clients.items()]
-                for _ in range(3)
+                for _ in range(options.runs)
             ]
         rates = "".join(f"{statistics.median(column):10.0f}" for column in zip(*runs, strict=True))
         print(f"{f'{name}, {statistics.mean(sizes) / 1000:.0f} kB':20}{rates}", flush=True)
@@ -144,6 +142,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--pages", type=Path)
+    parser.add_argument("--runs", type=int, default=1)
     parser.add_argument("--scrapy", default=sys.executable)
     options = parser.parse_args()
     for name in options.parts:
