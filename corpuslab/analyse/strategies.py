@@ -193,9 +193,10 @@ def _effective_size(rows: pl.DataFrame, wanted: Sequence[str]) -> float:
     strata = rows.group_by("guess").agg(pl.col("weight", "seen").sum(), hits=hits).sort("guess")
     size, seen, hit = (strata[name].to_numpy() for name in ("weight", "seen", "hits"))
     weights, shares = size / size.sum(), (hit + 0.5) / (seen + 1)
-    mean = weights @ shares
+    estimate = rows.filter(pl.col("label").is_in(wanted))["weight"].sum() / size.sum()
+    mean = (estimate * seen.sum() + 0.5) / (seen.sum() + 1)
     within = weights**2 @ (shares * (1 - shares) / (seen + 1))
-    between = weights @ (shares - mean) ** 2 / size.sum()
+    between = weights @ (shares - weights @ shares) ** 2 / size.sum()
     return round(float(np.clip(mean * (1 - mean) / (within + between) - 1, 0, size.sum())), 1)
 
 

@@ -60,9 +60,11 @@ class Labelling(widgets.VBox):
         self.bar = widgets.IntProgress(max=len(ids), layout={"width": "160px"})
         self.status, self.address, self.text, self.problem, self.note = (widgets.HTML() for _ in range(5))
         self.picture = widgets.Image(format="jpeg", layout={"width": "100%", "margin": "0"})
-        pane = {"height": HEIGHT, "overflow": "auto", "border": "1px solid #ccc", "display": "block"}
+        self.pane = widgets.Layout(
+            height=HEIGHT, overflow="auto", border="1px solid #ccc", display="block", margin="2px"
+        )
         self.scan = widgets.VBox(
-            [widgets.Box([self.picture], layout=pane), widgets.HBox([self.earlier, self.later, self.note])],
+            [widgets.Box(), widgets.HBox([self.earlier, self.later, self.note])],
             layout={"flex": "1 1 0", "min_width": "0"},
         )
         self.text.layout = {"flex": "1 1 0", "min_width": "0"}
@@ -88,7 +90,7 @@ class Labelling(widgets.VBox):
     def __repr__(self) -> str:
         return f"<Labelling tool for {len(self.ids):,} documents; it needs a running notebook>"
 
-    def _button(self, name: str, action: Callable[[], None]) -> widgets.Button:
+    def _button(self, name: str, action: Callable[[], object]) -> widgets.Button:
         def clicked(_: Any) -> None:
             # Jupyter hides an exception in a callback, and the user would think that the label was saved.
             try:
@@ -132,8 +134,8 @@ class Labelling(widgets.VBox):
         self.back.disabled = self.place == 0
         self.skip.description = "Skip" if id else "Go to the skipped"
         self.skip.disabled = id is None and done == total
-        self.address.value, self.text.value, self.scan.layout.display = "", "", "none"
         if id is None:
+            self.address.value, self.scan.layout.display = "", "none"
             left = (
                 f"Skipped, and still without a label: {total - done:,}."
                 if done < total
@@ -141,22 +143,27 @@ class Labelling(widgets.VBox):
             )
             self.text.value = f"<b>That was the last document.</b> {left}"
             return
+        self.picture.value = b""  # never the last document's page beside this one's text
         document = self.corpus.document(id, ["url", "name", "text"])
         self.address.value = _address(document["url"], document["name"])
         self.text.value = _text(document["text"] or "(This document has no text.)")
-        self.turn(1)
+        self.scan.layout.display = None if self.turn(1) else "none"
 
-    def turn(self, page: int) -> None:
+    def turn(self, page: int) -> bool:
         """Shows a page of the original. What was no PDF, or can no longer be opened, has its text alone."""
         try:
             picture = pdf.page_picture(originals.original_pdf(self.corpus, self.ids[self.place]), page)
         except (CorpusError, Refused, OSError) as error:
             self.later.disabled, self.note.value = True, escape(str(error))
-            return
+            return False
         buffer = io.BytesIO()
         picture.convert("RGB").save(buffer, "JPEG", quality=80)
         self.page, self.picture.value, self.note.value = page, buffer.getvalue(), f"Page {page}"
-        self.earlier.disabled, self.later.disabled, self.scan.layout.display = page == 1, False, None
+        self.earlier.disabled, self.later.disabled = page == 1, False
+        old, controls = self.scan.children  # only a new box begins at the top of the page
+        self.scan.children = [widgets.Box([self.picture], layout=self.pane), controls]
+        old.close()
+        return True
 
 
 def _address(url: str | None, name: str | None) -> str:

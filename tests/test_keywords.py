@@ -1,0 +1,82 @@
+import math
+
+import pandas as pd
+import pytest
+from made_acts import corpus_of
+
+import corpuslab as cl
+
+
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("keywords")
+    focus = corpus_of(folder / "focus", ["alfa " * 340 + "beta " * 7 + "resto " * 4653, "resto " * 5000])
+    return focus, corpus_of(folder / "reference", ["Alfa " * 2500 + "resto, " * 97_500])
+
+
+def test_the_worked_examples(pair):
+    table = cl.keywords(*pair).set_index("item")
+    assert table.index.tolist() == ["beta", "alfa", "resto"]
+    assert table.loc["alfa", ["log_likelihood", "log_ratio"]].tolist() == pytest.approx(
+        [26.17576, 0.44361], abs=1e-5
+    )
+    assert table.loc["beta", "log_likelihood"] == pytest.approx(33.57053, abs=1e-5)
+    assert table.loc["beta", "log_ratio"] == pytest.approx(math.log2((7 / 1e4) / (0.5 / 1e5)))
+    assert table.loc["alfa", "simple_maths"] == pytest.approx(34_001 / 25_001)
+    assert table.loc["alfa", "dp"] == 0.5
+    assert table.loc["resto", "log_ratio"] < 0
+
+
+def test_every_form_of_reference_gives_the_same(pair, tmp_path):
+    focus, reference = pair
+    cl.write_csv(cl.frequencies(reference), tmp_path / "ours.csv")
+    (tmp_path / "bare.tsv").write_text("resto\t97500\nALFA\t2000\nalfa\t500\n", encoding="utf-8")
+    (tmp_path / "excel.csv").write_text("Parola;Frequenza\nresto;97.500\nalfa;2.500\n", encoding="utf-8")
+    forms = [reference.path, cl.frequencies(reference), {"alfa": 2500, "resto": 97_500}, *tmp_path.iterdir()]
+    for form in forms:
+        pd.testing.assert_frame_equal(cl.keywords(focus, form), cl.keywords(focus, reference))
+
+
+def test_a_list_that_was_cut_short_keeps_its_corpus_size(pair, tmp_path):
+    focus, reference = pair
+    cl.write_csv(cl.frequencies(reference)[1:], tmp_path / "short.csv")
+    assert cl.keywords(focus, tmp_path / "short.csv").attrs["reference_size"] == 100_000
+    assert cl.keywords(focus, {"alfa": 2500}, reference_size=1e5).attrs["reference_size"] == 100_000
+
+
+def test_against_the_general_language(tmp_path):
+    text = "La delibera dell'ente e la delibera di giunta: l'aliquota e' di 12 euro, e la casa è in città. "
+    table = cl.keywords(corpus_of(tmp_path, [text * 20])).set_index("item")
+    assert table.index[:2].tolist() == ["delibera", "aliquota"]
+    assert "12" not in table.index
+    # However wordfreq writes them, common words are common.
+    assert table.loc[["dell'", "l'", "e'", "città"], "reference_per_million"].min() > 300
+    assert (
+        cl.plot.keywords(cl.keywords(cl.Corpus(tmp_path / "corpus"))).get_yticklabels()[0].get_text()
+        == "delibera"
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"reference": pd.DataFrame({"a": [1]})}, "needs the columns"),
+        ({"reference": {"alfa": "many"}}, "not 'many'"),
+        ({"reference": {"alfa": 50}, "reference_size": 10}, "reference_size"),
+        ({"reference": "no-such-list.csv"}, "no-such-list"),
+        ({"n": 2}, "single words only"),
+        ({"sort": "logratio"}, "Did you mean 'log_ratio'"),
+    ],
+)
+def test_bad_input_is_named(pair, options, message):
+    with pytest.raises(cl.CorpusError, match=message):
+        cl.keywords(pair[0], **options)
+
+
+def test_key_phrases_are_whole_and_hold_a_keyword(tmp_path):
+    texts = [
+        f"Si paga {word} l'imposta municipale propria. Il bilancio di previsione e la strada nuova."
+        for word in ("oggi", "domani", "sempre")
+    ]
+    phrases = cl.key_phrases(corpus_of(tmp_path, texts), ["Imposta", "bilancio"])
+    assert set(phrases["item"]) == {"imposta municipale propria", "bilancio di previsione"}
