@@ -32,7 +32,7 @@ def accuracy(data, scratch):
         rows[name] = treebanks.score(gold, treebanks.annotated(text, scratch / name, name[:2]))
         if name[:2] in ("ru", "pl"):
             del rows[name]["xpos"]  # the treebank has another tag set
-    return pd.DataFrame(rows).T.round(2).fillna("")
+    return pd.DataFrame(rows).T.round(2)
 
 
 def ours(folder):
@@ -78,5 +78,5 @@ def speed(data, scratch):
 if __name__ == "__main__":
     data = Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT.parent / "shared" / "data"
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        print(accuracy(data, Path(scratch)).to_string(), end="\n\n", flush=True)
+        print(accuracy(data, Path(scratch)).to_string(na_rep=""), end="\n\n", flush=True)
         print(speed(data, Path(scratch)).to_string())

@@ -59,9 +59,10 @@ def test_a_date_does_not_run_from_one_document_into_the_next(tmp_path):
     assert set(table["item"]) == {"atto 12", "12 marzo", "1991 atto", "atto 2020-05-01", "2020-05-01 fine"}
 
 
-def test_passes_and_limits_change_no_row(corpus, monkeypatch):
+@pytest.mark.parametrize("bits", [2, 6, 25])
+def test_limits_change_no_row_however_coarse_the_sieve(corpus, monkeypatch, bits):
     whole = cl.frequencies(corpus, n=2, dispersion=True)
-    monkeypatch.setattr(frequencies, "WORDS_PER_PASS", 300)
+    monkeypatch.setattr(frequencies, "SIEVE_BITS", bits)
     assert cl.frequencies(corpus, n=2, dispersion=True).equals(whole)
     assert cl.frequencies(corpus, n=2, dispersion=True, limit=7).equals(whole.head(7))
     assert cl.frequencies(corpus, n=2, dispersion=True, min_frequency=5).equals(

@@ -80,6 +80,11 @@ def test_tokens(language, text, tokens):
             "Una riga che è stata spezzata dalla\nGiunta e poi ancora una volta qui\nin mezzo.\n|a) una voce",
         ),
         ("it", "una riga senza alcun segno di punteggiatura\n|e un'altra riga che non ne ha"),
+        ("it", "Settore sviluppo\neconomico\n(legge 27 dicembre 2019,\nn. 160)\n|Totale\n\n|casa\n|cane"),
+        (
+            "it",
+            "Visto di regolarità (art. 183, comma 7, del testo unico; e art. 147 bis, comma 4, del decreto)",
+        ),
         ("ru", "А. С. Пушкин жил на ул. Мира в 1830 г. |В Москве было 5 тыс. человек и т.д. |Конец"),
         ("en", "Mr. Smith of the U.S. Army left at 5 p.m. |He came back! |Why?"),
         ("pl", "Prof. Nowak ma 2. miejsce. |To np. Anna."),

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow.compute as pc
 
-from corpuslab.analyse.units import Unit, column_values, require_words
+from corpuslab.analyse.units import Stream, Unit, column_values, require_words
 from corpuslab.errors import CorpusError, require_number
 from corpuslab.language.index import open_index, sorted_pairs
 from corpuslab.language.terms import StopWords
@@ -16,8 +16,8 @@ from corpuslab.store.parallel import Workers
 from corpuslab.store.shards import Shard
 
 MAX_N = 12
-# N-grams are counted in several passes over a corpus with more words than this, to bound memory.
-WORDS_PER_PASS = 40_000_000
+# The most counters with which rare n-grams are sieved out before the others are counted.
+SIEVE_BITS = 25
 
 
 def frequencies(
@@ -64,59 +64,83 @@ def frequency_table(unit: Unit, n: int = 1, least: int = 1, limit: int | None = 
     if n == 1:
         frequency, documents = unit.counts()
         ids = np.flatnonzero(frequency >= max(least, 1))
-        tables: Iterable[pl.DataFrame] = [
-            pl.DataFrame(
-                {"id0": ids.astype(np.uint32), "frequency": frequency[ids], "documents": documents[ids]}
-            )
-        ]
-    else:
-        passes = unit.total() // WORDS_PER_PASS + 1
-        tables = (
-            _count_ngrams(unit, n, one, passes).filter(pl.col("frequency") >= least) for one in range(passes)
+        table = pl.DataFrame(
+            {"id0": ids.astype(np.uint32), "frequency": frequency[ids], "documents": documents[ids]}
         )
-    return _ranked(pl.concat(_named(table, unit, n, limit) for table in tables), limit)
+    else:
+        table = (
+            _count_ngrams(unit, n)
+            if limit is None and least <= 1
+            else _frequent_ngrams(unit, n, least, limit)
+        )
+    if limit is not None and limit < table.height:
+        table = table.filter(pl.col("frequency") >= table["frequency"].top_k(limit + 1).min())
+    names = [pl.lit(unit.names(table[key])) for key in _keys(n)]
+    table = table.with_columns(item=names[0] if n == 1 else pl.concat_str(names, separator=" "))
+    keys = [("frequency", "descending"), ("item", "ascending")]
+    order = pc.sort_indices(table.select("frequency", "item").to_arrow(), keys)  # twice as quick as Polars
+    return table[order.to_numpy()[:limit]]
 
 
 def _keys(n: int) -> list[str]:
     return [f"id{place}" for place in range(n)]
 
 
-def _named(table: pl.DataFrame, unit: Unit, n: int, limit: int | None) -> pl.DataFrame:
-    if limit is not None and limit < table.height:
-        table = table.filter(pl.col("frequency") >= table["frequency"].top_k(limit + 1).min())
-    names = [pl.lit(unit.names(table[key])) for key in _keys(n)]
-    table = table.with_columns(item=names[0] if n == 1 else pl.concat_str(names, separator=" "))
-    return table if limit is None else _ranked(table, limit)
+def _ngrams(unit: Unit, n: int, shard: Shard) -> tuple[Stream, np.ndarray]:
+    """A shard's items, and a flag for each that could begin an n-gram: whether it does."""
+    stream = unit.stream(shard, runs=True)
+    assert stream.runs is not None
+    return stream, stream.runs[: 1 - n] == stream.runs[n - 1 :]
 
 
-def _ranked(table: pl.DataFrame, limit: int | None) -> pl.DataFrame:
-    keys = [("frequency", "descending"), ("item", "ascending")]
-    order = pc.sort_indices(table.select("frequency", "item").to_arrow(), keys)  # twice as quick as Polars
-    return table[order.to_numpy()[:limit]]
+def _counters(ids: np.ndarray, n: int, size: int) -> np.ndarray:
+    """A hash of every n neighbouring ids, below `size`, which is a power of two."""
+    hashes = np.zeros(max(len(ids) - n + 1, 0), np.uint64)
+    for place in range(n):
+        hashes ^= ids[place : place + len(hashes)]
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+    return (hashes >> np.uint64(65 - size.bit_length())).view(np.int64)
 
 
-def _by_document(unit: Unit, n: int, shard: Shard, one: int = 0, passes: int = 1) -> pl.DataFrame:
+def _by_document(unit: Unit, n: int, shard: Shard, sieve: np.ndarray | None = None) -> pl.DataFrame:
     """The `count` of each item in each `document`, which is numbered among the shard's kept ones."""
-    stream = unit.stream(shard, runs=n > 1)
-    if stream.runs is None:
+    if n == 1:
+        stream = unit.stream(shard)
         ids, documents, counts = sorted_pairs(stream.ids, stream.sizes)
         return pl.DataFrame({"id0": ids, "document": documents, "count": counts}).cast(pl.UInt32)
-    starts = np.flatnonzero(stream.runs[: 1 - n] == stream.runs[n - 1 :])
-    if passes > 1:
-        starts = starts[(stream.ids[starts] + stream.ids[starts + 1]) % passes == one]
+    stream, begins = _ngrams(unit, n, shard)
+    starts = np.flatnonzero(
+        begins if sieve is None else begins & sieve.take(_counters(stream.ids, n, len(sieve)))
+    )
     ngrams = {key: stream.ids[starts + place] for place, key in enumerate(_keys(n))}
     documents = np.repeat(np.arange(len(shard), dtype=np.uint32), stream.sizes)[starts]
     return pl.DataFrame(ngrams | {"document": documents}).cast(pl.UInt32).group_by(pl.all()).len("count")
 
 
-def _count_ngrams(unit: Unit, n: int, one: int, passes: int) -> pl.DataFrame:
-    tables = (
-        _by_document(unit, n, shard, one, passes).select(
-            *_keys(n), frequency="count", documents=pl.lit(1, pl.UInt32)
-        )
-        for shard in unit.index.shards
-    )
+def _count_ngrams(unit: Unit, n: int, sieve: np.ndarray | None = None) -> pl.DataFrame:
+    found = (_by_document(unit, n, shard, sieve) for shard in unit.index.shards)
+    tables = (one.select(*_keys(n), frequency="count", documents=pl.lit(1, pl.UInt32)) for one in found)
     return _summed(tables, _keys(n)).cast({"frequency": pl.Int64, "documents": pl.Int64})
+
+
+def _frequent_ngrams(unit: Unit, n: int, least: int, limit: int | None) -> pl.DataFrame:
+    """The n-grams that occur `least` times or more, or enough of them, without holding all the rare ones.
+
+    N-grams are first counted by their hashes. Several may share a counter, so it is never too low, and only
+    those with a high one need to be counted exactly.
+    """
+    counters = np.zeros(1 << min(unit.total().bit_length() + 1, SIEVE_BITS), np.uint32)
+    for shard in unit.index.shards:
+        stream, begins = _ngrams(unit, n, shard)
+        np.add.at(counters, _counters(stream.ids, n, len(counters))[begins], np.uint32(1))
+    threshold = least = max(least, 1)
+    if limit is not None and len(high := counters[counters > least]) > 2 * limit:
+        threshold = int(np.sort(high)[-2 * limit - 1])
+    while True:
+        table = _count_ngrams(unit, n, counters >= threshold).filter(pl.col("frequency") >= threshold)
+        if threshold == least or table.height >= (limit or 0):
+            return table
+        threshold = max(threshold // 2, least)
 
 
 def _summed(tables: Iterable[pl.DataFrame], keys: list[str]) -> pl.DataFrame:

@@ -212,13 +212,11 @@ def _tokenise(language: str, shard: Shard) -> _Tokenised:
     document_words = np.diff(tokens.document_starts - np.searchsorted(marks, tokens.document_starts))
     counts = {
         "words": words,
-        "frequency": frequency,
-        "documents": documents,
-        "document_words": document_words,
+        "frequency": frequency.astype(np.min_scalar_type(frequency.max(initial=0))),
+        "documents": documents.astype(np.min_scalar_type(shard.size)),
+        "document_words": document_words.astype(np.uint32),
     }
-    return _Tokenised(
-        shard, tokens, lower, is_word, {name: a.astype(np.uint32) for name, a in counts.items()}
-    )
+    return _Tokenised(shard, tokens, lower, is_word, counts)
 
 
 def _with_lower_case(types: pl.Series) -> tuple[pl.Series, np.ndarray]:

@@ -16,7 +16,9 @@ from corpuslab.language.resources import settings, word_list
     SHORT,  # an abbreviation with its full stop
     # Other punctuation:
     SEMICOLON,
-    PAUSE,
+    COMMA,
+    PAUSE,  # , ; :
+    BRACKET,  # ( )
     DASH,
     OPENER,
     CLOSER,
@@ -24,6 +26,7 @@ from corpuslab.language.resources import settings, word_list
     # Shapes:
     LOWER,
     CAPITAL,  # or of a script without case
+    CAPITALS,
     NUMBER,
     SMALL,  # up to three digits
     ROMAN,
@@ -37,7 +40,7 @@ from corpuslab.language.resources import settings, word_list
     PARTICLE,
     FUNCTION,  # a stop word or a sentence opener in lower case
     STARTER,  # the same with a capital
-) = (1 << bit for bit in range(25))
+) = (1 << bit for bit in range(28))
 ENDING = STOP | MARK | ELLIPSIS | CLAUSE | SHORT
 
 # A line of fewer tokens is a heading or a cell, not prose that was wrapped.
@@ -64,6 +67,8 @@ def _listed(language: str) -> pl.DataFrame:
         STOP: [".", "।", "。", "։", "۔"],
         CLAUSE: words("clause_ends"),
         SEMICOLON: [";"],
+        COMMA: [","],
+        BRACKET: [*"()"],
         FINAL: any_case(words("final_abbreviations")),
         TITLE: any_case(words("titles")),
         CLOSER: [*")]}»”’"],
@@ -100,7 +105,13 @@ def _flags(types: pl.Series, language: str) -> np.ndarray:
 
     mark(
         ~is_lower,
-        {CAPITAL: r"^[\p{Lu}\p{Lt}\p{Lo}]", NUMBER: r"^\p{N}", ROMAN: "^[IVX]+$", SMALL: "^[0-9]{1,3}$"},
+        {
+            CAPITAL: r"^[\p{Lu}\p{Lt}\p{Lo}]",
+            NUMBER: r"^\p{N}",
+            CAPITALS: r"^\p{Lu}{4}",
+            ROMAN: "^[IVX]+$",
+            SMALL: "^[0-9]{1,3}$",
+        },
     )
     mark(flags & (LOWER | CAPITAL | NUMBER) == 0, {MARK: "^[!?؟]", ELLIPSIS: r"^(?:\.\.|…)"})
     mark(types.str.ends_with(".").to_numpy(), {SHORT: r"^\p{L}", INITIAL: r"^(?:\p{Lu}\.){1,2}$"})
@@ -128,8 +139,8 @@ def find_sentences(
     opens = np.zeros(len(flags), bool)
     opens[lines] = True
     after_marks = _after_punctuation(flags, np.pad(spaced, (0, len(flags) - len(ids))), opens)
-    opens[lines[_continued(flags, lines, len(ids))]] = False
-    opens[blocks] = opens[after_marks] = True
+    opens[lines[_continued(flags, lines, np.isin(lines, blocks), len(ids))]] = False
+    opens[after_marks] = True
     return np.flatnonzero(opens[: len(ids)])
 
 
@@ -137,21 +148,28 @@ def _has(flags: np.ndarray, wanted: int) -> np.ndarray:
     return flags & wanted != 0
 
 
-def _continued(flags: np.ndarray, lines: np.ndarray, size: int) -> np.ndarray:
+def _continued(flags: np.ndarray, lines: np.ndarray, opens_block: np.ndarray, size: int) -> np.ndarray:
     """Which lines carry on the sentence of the line before."""
     last, first, second = flags[lines - 1], flags[lines], flags[lines + 1]
     is_marker = _has(second, CLOSER | STOP)
-    is_item = _has(first, LETTER | ROMAN) & (is_marker | _has(first, SHORT))
-    is_open = ~_has(last, STOP | MARK | ELLIPSIS | CLAUSE | SEMICOLON) & ~is_item
-    awaits = _has(last, BINDING | TITLE) | (_has(last, SHORT) & _has(first, NUMBER) & ~is_marker)
+    is_item = _has(first, LETTER | ROMAN) & (is_marker | _has(first, SHORT) & ~_has(second, NUMBER | SHORT))
+    is_open = ~opens_block & ~is_item & ~_has(last, STOP | MARK | ELLIPSIS | CLAUSE | SEMICOLON)
+    is_lower = is_open & _has(first, LOWER | PAUSE)
+    is_number = _has(first, NUMBER) & ~is_marker
+    is_aside = _has(first, BRACKET) & (_has(first, CLOSER) | ~_has(flags[lines + 2], CLOSER))  # but not "(1)"
+    after_comma = _has(last, COMMA) & (is_number | _has(first, CAPITAL) & ~_has(first, STARTER | CAPITALS))
+    awaits = _has(last, BINDING | TITLE) | _has(last, SHORT) & is_number
     is_long = np.diff(lines, prepend=0) >= WRAPPED_LINE
-    continues = is_open & (
-        _has(first, LOWER | PAUSE) & (is_long | awaits | _has(last, PAUSE)) | is_long & awaits
-    )
+    # Lines in lower case go on from one that began with a capital, however narrow the column.
+    heads = np.maximum.accumulate(np.where(is_lower, 0, np.arange(len(lines))))
+    surely = is_lower & _has(first[heads], CAPITAL) | is_open & (is_aside | after_comma)
+    likely = is_lower & (is_long | awaits | _has(last, PAUSE)) | is_open & is_long & awaits
     # Lines with no punctuation at all, as in a transcript, are sentences as they stand.
-    breaks = np.append(lines[~continues], size)
+    breaks = np.append(lines[~(surely | likely)], size)
     stops = np.append(np.flatnonzero(_has(flags, STOP | MARK | ELLIPSIS | PAUSE)), size)
-    return continues & (stops[np.searchsorted(stops, lines - 1)] < breaks[np.searchsorted(breaks, lines)])
+    return surely | likely & (
+        stops[np.searchsorted(stops, lines - 1)] < breaks[np.searchsorted(breaks, lines)]
+    )
 
 
 def _after_punctuation(flags: np.ndarray, spaced: np.ndarray, opens_line: np.ndarray) -> np.ndarray:
@@ -216,4 +234,7 @@ def _parts_clauses(
     after_colon = (
         (_has(head, STARTER) | long_before & is_prose) & long_after & ~_has(flags[ends - 1], FUNCTION)
     )
-    return is_item | np.where(_has(flags[ends], SEMICOLON), after_semicolon, after_colon)
+    brackets = np.append(0, np.flatnonzero(_has(flags, BRACKET) | opens_line))
+    latest = flags[brackets[np.searchsorted(brackets, ends, side="right") - 1]]
+    is_bracketed = _has(latest, BRACKET) & _has(latest, OPENER)
+    return ~is_bracketed & (is_item | np.where(_has(flags[ends], SEMICOLON), after_semicolon, after_colon))

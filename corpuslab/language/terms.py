@@ -75,7 +75,10 @@ def is_stop_word(types: pl.Series, language: str, stop_words: StopWords) -> np.n
     words = pl.Series([] if listed is False or listed is None else list(map(str, listed)), dtype=pl.String)
     if words.is_empty():
         return np.zeros(len(types), bool)
-    return _spelled(types, language).is_in(_spelled(words, language).implode()).to_numpy()
+    # Spelling every type of a large corpus would take seconds, so those far too long are passed over.
+    found = (types.str.len_chars() <= words.str.len_chars().to_numpy().max() + 2).to_numpy(writable=True)
+    found[found.copy()] = _spelled(types.filter(found), language).is_in(_spelled(words, language).implode())
+    return found
 
 
 def _spelled(types: pl.Series, language: str) -> pl.Series:

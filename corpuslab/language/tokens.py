@@ -13,7 +13,7 @@ from corpuslab.store.folder import language_code
 from corpuslab.store.tokens import TokenArrays, arrow, encode, spans
 
 # Raise it when tokens or sentences change: stored indexes are then built again.
-VERSION = 2
+VERSION = 3
 # A token is a word if it has a letter or a digit, and is no stray HTML entity.
 WORD = r"^[^&]*[\p{L}\p{N}]"
 # The most words that a pair of single quotation marks is taken to enclose.

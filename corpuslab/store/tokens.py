@@ -51,17 +51,18 @@ def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.repeat(starts - (ends - sizes), sizes) + np.arange(ends[-1] if len(ends) else 0)
 
 
-def write_table(path: Path, table: pa.Table) -> None:
+def write_table(path: Path, table: pa.Table, *, packed: bool = False) -> None:
+    options = pa.ipc.IpcWriteOptions(compression="zstd" if packed else None)
     with (
         written_whole(path) as partial,
         partial.open("wb") as file,
-        pa.ipc.new_file(file, table.schema) as out,
+        pa.ipc.new_file(file, table.schema, options=options) as out,
     ):
         out.write_table(table)
 
 
 def read_table(path: Path) -> pa.Table:
-    """The file's table, mapped into memory and not read."""
+    """The file's table, mapped into memory and not read, unless it is packed."""
     try:
         with pa.memory_map(str(path)) as file:
             return pa.ipc.open_file(file).read_all()
@@ -103,9 +104,9 @@ class GrowingTable:
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         return type(self), (self.folder,)
 
-    def append(self, columns: Mapping[str, pa.Array | np.ndarray]) -> None:
+    def append(self, columns: Mapping[str, pa.Array | np.ndarray], *, packed: bool = False) -> None:
         if (table := pa.table(columns)).num_rows:
-            write_table(self.folder / f"{len(self):010}.arrow", table)
+            write_table(self.folder / f"{len(self):010}.arrow", table, packed=packed)
             self.refresh()
 
     def numbers(self, name: str) -> np.ndarray:
@@ -143,5 +144,5 @@ class Vocabulary(GrowingTable):
     def add(self, strings: pl.Series) -> np.ndarray:
         """The numbers of these strings, which are stored if they are new."""
         (numbers,), new = self.number([strings])
-        self.append({"string": arrow(new)})
+        self.append({"string": arrow(new)}, packed=True)
         return numbers
