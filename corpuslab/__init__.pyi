@@ -13,6 +13,7 @@ from .analyse.beginnings import openings as openings
 from .analyse.classify import classifier_score as classifier_score
 from .analyse.classify import classify as classify
 from .analyse.collocations import collocations as collocations
+from .analyse.common_words import common_words as common_words
 from .analyse.counts import counts_over_time as counts_over_time
 from .analyse.counts import finer_counts as finer_counts
 from .analyse.counts import source_counts as source_counts
