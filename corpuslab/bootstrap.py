@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -28,7 +29,6 @@ Edits = Mapping[Any, Any] | Callable[[int, list[str]], Iterable[str]] | None
 
 DUPLICATE = "near-duplicate, left out by BootCaT"
 ABANDONED = "found only by BootCaT queries that were since changed"
-ROUND = "round {}"
 
 
 def bootcat(
@@ -46,6 +46,7 @@ def bootcat(
     edits: Edits = None,
     threshold: float = THRESHOLD,
     seed: int = 0,
+    name: str = "bootcat",
     engine: str = "searxng",
     endpoint: str | None = None,
     options: Mapping[str, Any] | None = None,
@@ -57,28 +58,34 @@ def bootcat(
 ) -> pd.DataFrame:
     """Grows a corpus from seeds, and returns a row for each round.
 
-    A round asks `tuples` queries of `length` seeds each, keeps `results` hits of each, and excludes near-duplicates.
-    The next has your seeds and the corpus's best `new_words` and `new_phrases` against the `reference`. It ends
-    after `rounds`, or once a round adds less than `min_gain` to the documents; `attrs["stopped"]` says why.
+    A round asks `tuples` queries of `length` seeds each, keeps `results` hits of each, and excludes
+    near-duplicates. The next has your seeds and the corpus's best `new_words` and `new_phrases` against the
+    `reference`. It ends after `rounds`, or once a round adds less than `min_gain` to the documents;
+    `attrs["stopped"]` says why.
 
     `edits` changes a round's seeds: `{2: {"drop": ["roma"], "add": ["cometa"]}}`, which holds from then on;
     `{2: [its whole list]}`; or a function of the round's number and its seeds. A rerun asks nothing twice, so
     you can run a round, read `next_seeds`, and run again with edits and more rounds.
 
-    The columns are `round, queries, urls, new_documents, duplicates, documents, words, gain, drift, seed_share,
-    seeds, next_seeds`. `corpus.where(strategy="round 2")` has what one round found.
+    The columns are `round, queries, urls, new_documents, duplicates, documents, words, gain, drift,
+    seed_share, seeds, next_seeds`. `corpus.where(strategy="bootcat 2")` has what round 2 found;
+    a run under another `name` adds to the corpus instead of replacing this one.
     """
     require_corpus(corpus)
-    for name, value in {"rounds": rounds, "tuples": tuples, "length": length, "results": results}.items():
-        require_number(name, value, least=1)
-    for name, value in {"new_words": new_words, "new_phrases": new_phrases, "seed": seed}.items():
-        require_number(name, value)
+    for key, value in {"rounds": rounds, "tuples": tuples, "length": length, "results": results}.items():
+        require_number(key, value, least=1)
+    for key, value in {"new_words": new_words, "new_phrases": new_phrases, "seed": seed}.items():
+        require_number(key, value)
     require_number("min_gain", min_gain, whole=False)
     require_number("threshold", threshold, least=LOWEST_THRESHOLD, whole=False)
     corpus, own = corpus.whole(), _plain(seeds, corpus.language)
     editor = _Editor(edits)
     reference_for(corpus, reference)  # a wrong one is refused before anything is spent
-    growth, proposed, stopped = _Growth(corpus, own, threshold, workers), own, "the last round was reached"
+    growth, proposed, stopped = (
+        _Growth(corpus, str(name), own, threshold, workers),
+        own,
+        "the last round was reached",
+    )
     rows: list[dict[str, Any]] = []
     with corpus.folder.writing():
         for number in range(1, rounds + 1):
@@ -100,7 +107,13 @@ def bootcat(
             if number < rounds and (row["gain"] < min_gain or not row["new_documents"]):
                 stopped = f"round {number} added only {row['gain']:.0%} to the documents"
                 break
-        growth.finish(len(rows))
+        set_aside = growth.finish(len(rows))
+    if set_aside:
+        warnings.warn(
+            f"{set_aside:,} documents that only an earlier run's queries found are now excluded. "
+            "To add a second topic to the first, run both, each with a name of its own.",
+            stacklevel=2,
+        )
     table = pd.DataFrame(rows)
     table.attrs = {"generated": corpus.generated, "stopped": stopped}
     return table
@@ -150,6 +163,7 @@ class _Growth:
     """The documents kept so far. A rerun replays the rounds, each seeing only what it saw the first time."""
 
     corpus: StoredCorpus
+    name: str
     first_seeds: list[str]
     threshold: float
     workers: Workers
@@ -162,7 +176,7 @@ class _Growth:
 
     def new_queries(self, number: int, seeds: list[str], length: int, count: int, seed: int) -> pd.DataFrame:
         tuples = random_tuples(
-            seeds, length, count + len(self.asked), seed=seed + number - 1, strategy=ROUND.format(number)
+            seeds, length, count + len(self.asked), seed=seed + number - 1, strategy=f"{self.name} {number}"
         )
         keys = [frozenset(re.findall(r'"[^"]+"|\S+', query.casefold())) for query in tuples["query"]]
         fresh = [at for at, key in enumerate(keys) if key not in self.asked][:count]
@@ -171,7 +185,7 @@ class _Growth:
 
     def add(self, number: int, plan: pd.DataFrame) -> dict[str, Any]:
         """Takes in what a round found, and returns its figures."""
-        name = ROUND.format(number)
+        name = f"{self.name} {number}"
         self._forget(
             """strategy = ? AND search NOT IN (
                 SELECT number FROM searches WHERE query IN (SELECT value FROM json_each(?)))""",
@@ -214,9 +228,11 @@ class _Growth:
         ends = zip(ids.gather(pairs["document"]), ids.gather(pairs["original"]), strict=True)
         return {copy if copy in new else original for copy, original in ends} & new
 
-    def finish(self, rounds: int) -> None:
-        """Sets aside what only an earlier run's other seeds, or its further rounds, had found."""
-        self._forget("strategy GLOB 'round [0-9]*' AND CAST(substr(strategy, 7) AS INTEGER) > ?", rounds)
+    def finish(self, rounds: int) -> int:
+        """Sets aside what only an earlier run's other seeds, or its further rounds, had found, and counts it."""
+        for (strategy,) in self.corpus.folder.rows("SELECT DISTINCT strategy FROM strategies"):
+            if (own := re.fullmatch(rf"{re.escape(self.name)} (\d+)", strategy)) and int(own[1]) > rounds:
+                self._forget("strategy = ?", strategy)
         rows = self.corpus.folder.rows(
             """SELECT document FROM results JOIN ledger ON input = url JOIN documents ON id = document
             WHERE search IN (SELECT value FROM json_each(?))
@@ -224,6 +240,7 @@ class _Growth:
             json.dumps(recall(self.corpus.folder, "abandoned_searches", [])),
         )
         self._exclude({id for (id,) in rows}, ABANDONED)
+        return len(rows)
 
     def _forget(self, condition: str, *values: object) -> None:
         """Takes some searches out of their rounds. Their hits stay stored, so asking them again is free."""

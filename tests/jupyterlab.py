@@ -80,14 +80,14 @@ class Lab:
         return self.page.locator(".jp-Notebook .jp-CodeCell").nth(number).locator(".jp-Cell-outputArea")
 
     def run(self, number):
-        """Runs a cell to its end, and returns the locator of its output. An exception in it fails the test."""
+        """Runs a cell to its end, and returns the locator of its output. An exception fails the test."""
         errors = self.page.evaluate(
             """async number => {
                 const notebook = jupyterapp.shell.currentWidget.content;
                 notebook.activeCellIndex = number;
                 await jupyterapp.commands.execute('notebook:run-cell');
                 const outputs = notebook.widgets[number].model.outputs.toJSON();
-                return outputs.filter(one => one.output_type === 'error').map(one => one.traceback.join('\\n'));
+                return outputs.filter(one => one.traceback).map(one => one.traceback.join('\\n'));
             }""",
             number,
         )

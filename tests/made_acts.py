@@ -1,5 +1,7 @@
 """Made-up documents in the usual forms of Italian administration, and corpora of plain texts."""
 
+# ruff: noqa: E501
+
 import json
 
 import corpuslab as cl
@@ -51,7 +53,7 @@ OTHER = {
 }
 WRONG = {
     "region": f"REGIONE VALDORIA\nDELIBERAZIONE DELLA GIUNTA REGIONALE N. 5\n{FOREIGN}",
-    "region on a comune": f"DELIBERAZIONE 3 marzo 2020, n. 5\nComune di Pietramarina: variante.\nLA GIUNTA REGIONALE\n{RECITALS}\nDELIBERA",  # noqa: E501
+    "region on a comune": f"DELIBERAZIONE 3 marzo 2020, n. 5\nComune di Pietramarina: variante.\nLA GIUNTA REGIONALE\n{RECITALS}\nDELIBERA",
     "province": f"PROVINCIA DI VALDORIA\nDELIBERAZIONE DEL CONSIGLIO PROVINCIALE\n{FOREIGN}",
     "province's determina": f"PROVINCIA DI VALDORIA\nDETERMINAZIONE N. 5\n{SUBJECT}\nVisto il TUEL;\nDETERMINA",
     "union": f"UNIONE DEI COMUNI DEL LAGO\nComune di Roccaserena\nDETERMINAZIONE N. 5\n{DETERMINA}",

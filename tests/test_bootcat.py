@@ -43,22 +43,26 @@ def test_an_edit_gives_what_a_fresh_run_would_and_can_be_undone(run, tmp_path):
     options = {"rounds": 2, "tuples": 4}
     before, first = run(corpus, **options), urls(corpus)
     edits = {"2": ["forno", "pasta", "farina", "salsa"]}
-    edited = run(corpus, edits=edits, **options)
+    with pytest.warns(UserWarning, match="now excluded"):
+        edited = run(corpus, edits=edits, **options)
     pd.testing.assert_frame_equal(edited, run(fresh, edits=edits, **options))
     assert urls(corpus) == urls(fresh)
     assert edited["drift"][1] > before["drift"][1]
     assert edited["seed_share"][1] < 0.2
-    pd.testing.assert_frame_equal(run(corpus, **options), before)
+    with pytest.warns(UserWarning, match="now excluded"):
+        pd.testing.assert_frame_equal(run(corpus, **options), before)
     assert urls(corpus) == first
+    run(corpus, edits["2"], rounds=1, name="cooking")
+    assert urls(corpus) > first
 
 
 def test_dropped_and_added_seeds_stay_so(run, tmp_path):
     edits = {2: {"drop": ["Orbita", "satellite"], "add": "nebulosa"}}
-    table = run(cl.Corpus(tmp_path), rounds=3, tuples=3, min_gain=0, edits=edits)
+    table = run(cl.Corpus(tmp_path / "one"), rounds=3, tuples=3, min_gain=0, edits=edits)
     for seeds in table["seeds"][1:]:
         assert "nebulosa" in seeds
         assert not {"orbita", "satellite"} & set(seeds)
-    table = run(cl.Corpus(tmp_path), rounds=2, tuples=1, edits=lambda number, seeds: SEEDS[:3])
+    table = run(cl.Corpus(tmp_path / "two"), rounds=2, tuples=1, edits=lambda number, seeds: SEEDS[:3])
     assert (len(table), table.attrs["stopped"]) == (1, "every tuple of the seeds has been asked")
 
 

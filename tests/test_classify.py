@@ -43,7 +43,8 @@ def test_evidence_is_quoted_from_the_text(tmp_path):
     row = cl.classify(corpus_of(tmp_path, [CORRECT["determina"]])).iloc[0]
     assert (row.label, row.by) == ("correct", "rules")
     assert row.evidence == (
-        "title “DETERMINAZIONE DEL RESPONSABILE DEL SERVIZIO”; ruling “DETERMINA”; comune “COMUNE DI ROCCASERENA”"
+        "title “DETERMINAZIONE DEL RESPONSABILE DEL SERVIZIO”; ruling “DETERMINA”; "
+        "comune “COMUNE DI ROCCASERENA”"
     )
 
 

@@ -154,7 +154,7 @@ def test_corrected_intervals_hold_the_truth(labelled, errors):
         columns = {"given": truth, "guess": guess}
         found = pl.DataFrame({key: np.where(flags, "correct", "wrong") for key, flags in columns.items()})
         rows = strategies._weighted(found.with_columns(strategy=0, seen=pl.int_range(400) < labelled))
-        wanted = dict.fromkeys(strategies.MEASURES, ["correct"])
+        wanted = {measure: ["correct"] for measure in strategies.MEASURES}
         estimate = strategies._estimates(rows, wanted, [], "corrected", 0.95)
         held.append(estimate["low"] <= 0.3 <= estimate["high"])
         widths.append(estimate["high"] - estimate["low"])

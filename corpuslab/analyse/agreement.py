@@ -29,7 +29,7 @@ def set_labels(
     *,
     classes: Iterable[str] | None = None,
 ) -> None:
-    """Saves a label for each id, in place of this labeller's earlier one. `cl.import_labels` takes a table."""
+    """Saves a label for each id, in place of this labeller's earlier one."""
     require_corpus(corpus)
     if not isinstance(labels, Mapping | pd.Series):
         raise CorpusError("Give each id its label, as in {id: 'correct'}. For a table, use cl.import_labels.")
@@ -54,7 +54,8 @@ def agreement(labels: StoredCorpus | pd.DataFrame) -> pd.DataFrame:
     """Cohen's κ for each two labellers, on the documents that both labelled.
 
     From a corpus or a table `id, labeller, label`, it gives `first, second, n, agreement, kappa, low, high`.
-    `agreement` is the plain share of equal labels. κ is missing where both gave one and the same label to all.
+    `agreement` is the plain share of equal labels. κ is missing where both gave one and the same label to
+    all.
     """
     wide = _by_labeller(labels)
     rows = []

@@ -29,10 +29,10 @@ NO_GUESS = {"label": pl.String, "confidence": pl.Float64, "kind": pl.String, "ev
 def classify(corpus: StoredCorpus, *, learn: bool = True, workers: Workers = None) -> pd.DataFrame:
     """`id, label, confidence, by, guess, kind, evidence`: what each document is, judged from its text alone.
 
-    With no training, rules tell a comune's delibera or determina (`correct`) from its `other` documents and from
-    `wrong` ones. Given ten labels or more, in any classes, a model learns from them, and takes over if it beats
-    the rules in cross-validation. A person's label always wins, and `guess` is then what the classifier said
-    without seeing it. `learn=False` gives the rules' verdicts, whatever people said.
+    With no training, rules tell a comune's delibera or determina (`correct`) from its `other` documents and
+    from `wrong` ones. Given ten labels or more, in any classes, a model learns from them, and takes over if
+    it beats the rules in cross-validation. A person's label always wins, and `guess` is then what the
+    classifier said without seeing it. `learn=False` gives the rules' verdicts, whatever people said.
     """
     table = verdicts(corpus, learn, workers)
     if table["guess"].null_count():
@@ -44,7 +44,7 @@ def no_classifier(corpus: StoredCorpus) -> CorpusError:
     own = store.classes_of(corpus.folder) != list(store.CLASSES)
     reason = "your own classes" if own else f"the language {corpus.language!r}"
     return CorpusError(
-        f"There are no rules for {reason}, so the classifier must learn from you. With cl.label, label at least "
+        f"The classifier has no rules for {reason}, so it must learn from you. With cl.label, label at least "
         f"{FEWEST_LABELS} documents, with two or more in each of two classes."
     )
 
@@ -78,7 +78,7 @@ def labelled_ids(corpus: StoredCorpus, labels: str | Iterable[str]) -> list[str]
 
 
 def classifier_score(corpus: StoredCorpus) -> pd.DataFrame:
-    """How often each classifier agrees with people: `method, labels, accuracy, low, high, precision, recall, used`.
+    """`method, labels, accuracy, low, high, precision, recall, used`: each classifier against people's labels.
 
     The model's score is cross-validated. `precision` and `recall` are for the first class. With no labels,
     the table is empty.

@@ -48,7 +48,7 @@ def keywords(
     limit: int | None = None,
     workers: Workers = None,
 ) -> pd.DataFrame:
-    """`item, frequency, reference_frequency, log_likelihood, log_ratio, simple_maths, dp, documents`, and rates.
+    """`item, frequency, reference_frequency, log_likelihood, log_ratio, simple_maths, dp, documents`.
 
     `reference` is a corpus or its folder; a frequency list (a table, a file or a mapping) of a corpus of
     `reference_size` words, by default the list's sum; or None for wordfreq's general language.
@@ -115,8 +115,8 @@ def key_phrases(
     """BootCaT's multi-word terms: `item, frequency, documents, score`, the best first.
 
     A phrase has two to four words, begins and ends with no stop word, holds one of the `keywords`, and is no
-    mere fragment of a longer one. `score` is its frequency times the logarithm of how much more often its first
-    and last words meet than by chance.
+    mere fragment of a longer one. `score` is its frequency times the logarithm of how much more often its
+    first and last words meet than by chance.
     """
     require_number("min_frequency", min_frequency, least=1)
     require_number("min_documents", min_documents)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import polars as pl
@@ -20,7 +21,7 @@ from corpuslab.store.shards import stack
 KEYS = ("id", "url", "name")
 EXCERPT = 1500
 
-Sheet = str | os.PathLike[str] | pd.DataFrame
+Sheet: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 def export_labels(
@@ -68,10 +69,10 @@ def export_labels(
 def import_labels(
     corpus: StoredCorpus, table: Sheet, labeller: str | None = None, *, classes: Iterable[str] | None = None
 ) -> int:
-    """Saves the labels of a CSV file, a workbook or a DataFrame, all or none, and returns how many there were.
+    """Saves the labels of a CSV file, a workbook or a DataFrame, all or none, and returns their number.
 
-    It needs a `label` column, and one of `id`, `url` and `name`. A row with no label is passed over. The labeller
-    is `labeller` if given, else the table's column of that name, else the user's login.
+    It needs a `label` column, and one of `id`, `url` and `name`. A row with no label is passed over. The
+    labeller is `labeller` if given, else the table's column of that name, else the user's login.
     """
     require_corpus(corpus)
     with corpus.folder.transaction():

@@ -35,8 +35,8 @@ def ngram_model(
 ) -> InterpolatedLanguageModel:
     """An `nltk.lm` model of the corpus's sentences in lower case, with interpolated Witten-Bell smoothing.
 
-    Tokens seen fewer than `min_count` times become `<UNK>`. The model needs some hundred bytes for each token;
-    `max_tokens` trains on random whole documents up to that size.
+    Tokens seen fewer than `min_count` times become `<UNK>`. The model needs some hundred bytes for each
+    token; `max_tokens` trains on random whole documents up to that size.
 
     >>> model.score("comunale", ["il", "consiglio"]), model.generate(20, random_seed=0)
     """
@@ -66,11 +66,11 @@ def perplexity(
     max_tokens: int | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """`text, order, perplexity, perplexity_with_unknown, unknown_share, tokens, documents`, for each named corpus.
+    """`text, order, perplexity, perplexity_with_unknown, unknown_share, tokens, documents`, by corpus.
 
     There is a row for each order up to the model's. `perplexity` is over the tokens that the model knows, and
-    the sentence ends. `perplexity_with_unknown` is NLTK's: it counts `<UNK>` as a word, and so flatters a text
-    that is full of words the model never saw.
+    the sentence ends. `perplexity_with_unknown` is NLTK's: it counts `<UNK>` as a word, and so flatters a
+    text that is full of words the model never saw.
     """
     if not isinstance(model, InterpolatedLanguageModel):
         raise CorpusError(f"This needs a model from cl.ngram_model, not a {type(model).__name__}.")

@@ -1,4 +1,4 @@
-"""A classifier that learns from people's labels: logistic regression on a document's words and its opening."""
+"""Learning from people's labels: logistic regression on a document's words and its opening."""
 
 from collections.abc import Iterator
 

@@ -49,7 +49,8 @@ def holm(p: np.ndarray) -> np.ndarray:
 def size_to_tell(first: float, second: float, alpha: float) -> float:
     """How large each of two samples must be for a test to find this gap four times in five.
 
-    It is Fleiss's formula with the continuity correction, which suits Fisher's test. Equal shares give infinity.
+    It is Fleiss's formula with the continuity correction, which suits Fisher's test. Equal shares give
+    infinity.
     """
     gap, mean = abs(first - second), (first + second) / 2
     if gap < 1e-9:

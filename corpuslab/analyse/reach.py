@@ -1,4 +1,4 @@
-"""How far each strategy reaches: the documents that it shares with the others, and the towns that it covers."""
+"""How far each strategy reaches: the documents that it shares, and the towns that it covers."""
 
 import math
 
@@ -59,8 +59,8 @@ def _populations(places: pd.DataFrame) -> dict[str, int]:
 def strategy_towns(corpus: StoredCorpus, places: pd.DataFrame | None = None) -> pd.DataFrame:
     """`strategy, place, population, documents, correct`: what each strategy's queries for each town found.
 
-    Every strategy has a row for every town that any was asked about, the most populous first. Populations come
-    from `places`, or from `keep_populations`. `correct` counts the first class, by `classify`.
+    Every strategy has a row for every town that any was asked about, the most populous first. Populations
+    come from `places`, or from `keep_populations`. `correct` counts the first class, by `classify`.
     """
     names = sampling.strategy_names(corpus)
     people = store.recall(corpus.folder, "populations", {}) if places is None else _populations(places)
@@ -85,9 +85,9 @@ def strategy_towns(corpus: StoredCorpus, places: pd.DataFrame | None = None) -> 
 def strategy_coverage(towns: pd.DataFrame) -> pd.DataFrame:
     """From `strategy_towns`: `strategy, towns, covered, with_correct, gini, big_towns_share, tau, p`.
 
-    `gini` is 0 if every town gave as many documents, and near 1 if one gave all. `big_towns_share` is the part
-    of the documents that came from the most populous fifth of the towns; an even spread gives 0.2. `tau` is
-    Kendall's correlation of documents with population, and `p` its p-value.
+    `gini` is 0 if every town gave as many documents, and near 1 if one gave all. `big_towns_share` is the
+    part of the documents that came from the most populous fifth of the towns; an even spread gives 0.2. `tau`
+    is Kendall's correlation of documents with population, and `p` its p-value.
     """
     require_columns(towns, ["strategy", "population", "documents", "correct"])
     rows = []

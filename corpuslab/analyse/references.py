@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,9 @@ from corpuslab.language.tokens import fold_case, tokenize_texts
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.folder import DATABASE
 
-Source = StoredCorpus | pd.DataFrame | pd.Series | Mapping[str, float] | str | os.PathLike[str] | None
+Source: TypeAlias = (
+    StoredCorpus | pd.DataFrame | pd.Series | Mapping[str, float] | str | os.PathLike[str] | None
+)
 
 ITEMS = ("item", "word", "lemma", "token", "term", "type", "form", "parola", "forma", "слово")
 COUNTS = ("frequency", "freq", "count", "frequenza", "occorrenze", "частота")
@@ -95,7 +97,7 @@ def _listed(source: Any, language: str, unit: str, n: int, size: float | None) -
     if size is None:
         size = table.attrs.get("total") or _stated_size(table, numbers) or numbers.sum()
     require_number("reference_size", size, least=round(numbers.sum()), whole=False)
-    words = pl.from_pandas(table[item].astype("string"))
+    words = pl.Series(table[item].astype("string"))
     counts = pl.DataFrame(
         {"item": fold_case(words) if unit in FOLDED_UNITS else words, "reference_frequency": numbers}
     )

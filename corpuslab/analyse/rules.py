@@ -88,7 +88,8 @@ def _zones(texts: pl.Series, language: str) -> pl.DataFrame:
     above = pl.col("opening").str.replace(f"(?:{marks['body']})(?s:.*)", "")
     heading = above.str.replace(marks["subject"], "").str.head(HEADING)
     body = pl.col("text").str.slice(above.str.len_chars().clip(upper_bound=LETTERHEAD))
-    zones = texts.to_frame("text").select(text).with_columns(opening=opening)
+    # In one piece, since Polars compiles every pattern anew for each.
+    zones = texts.rechunk().to_frame("text").select(text).with_columns(opening=opening)
     return zones.with_columns(heading=heading, body=body)
 
 
@@ -126,6 +127,8 @@ def _evidence(rule: dict[str, Any]) -> pl.Expr:
         words = pl.col(cue).str.strip_chars().str.extract(f"^(.{{0,{QUOTED}}})").str.strip_chars()
         return pl.lit(f"{name or cue.replace('_', ' ')} “") + words + "”"
 
+    if "evidence" in rule:
+        return pl.lit(rule["evidence"])
     parts = [quoted("title_words", "title"), *map(quoted, rule.get("needs", []))]
     if "any" in rule:
         parts.append(pl.coalesce(map(quoted, rule["any"])))

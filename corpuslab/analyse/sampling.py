@@ -65,14 +65,15 @@ def drawn(found: pl.DataFrame, size: int, seed: int) -> pl.DataFrame:
 def sample(corpus: StoredCorpus, size: int = SIZE, *, seed: int = 0) -> pd.DataFrame:
     """A random sample of each strategy's documents: `strategy, id, rank, url`, in the order of labelling.
 
-    A strategy with fewer than `size` gives all it has. A larger `size` keeps the same documents and adds more.
+    A strategy with fewer than `size` gives all it has. A larger `size` keeps the same documents and adds
+    more.
     """
     chosen = drawn(members(corpus), size, seed)
     return corpus.result(chosen.join(corpus.table(["id", "url"]), on="id", maintain_order="left"))
 
 
 def to_label(corpus: StoredCorpus, size: int, seed: int) -> list[str]:
-    """The sample's ids, each once. The corpus remembers the draw, so that a comparison can tell its labels."""
+    """The sample's ids, each once. The corpus remembers the draw, and a comparison counts its labels."""
     ids = drawn(members(corpus), size, seed)["id"].unique(maintain_order=True).to_list()
     if not ids:
         raise CorpusError("There are no documents to label. cl.convert and cl.ingest add documents.")

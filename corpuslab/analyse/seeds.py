@@ -95,9 +95,16 @@ def has_seed(corpus: StoredCorpus, seeds: Sequence[str]) -> pl.Series:
 def drift(first: StoredCorpus, later: StoredCorpus) -> float:
     """The cosine distance of two views' vocabularies, from 0 (the same) to 1 (no word shared).
 
-    A word counts once for each document that has it, so that one long text cannot decide. Stop words are
-    left out.
+    A word counts once for each document that has it, and stop words not at all. A vector's length is taken
+    from pairs of different documents, or else a handful of texts would always seem far from the rest.
     """
-    one, other = (Unit(open_index(view), "word", True).counts()[1].astype(float) for view in (first, later))
-    norms = np.linalg.norm(one) * np.linalg.norm(other)
-    return round(max(0.0, 1 - float(one @ other[: len(one)] / norms)), 9) if norms else np.nan
+    if min(len(first), len(later)) < 2:
+        return np.nan
+    views = first, later
+    one, other = (Unit(open_index(view), "word", True).counts()[1].astype(float) for view in views)
+    squares = [
+        held @ (held - 1) / (len(view) * (len(view) - 1))
+        for held, view in zip((one, other), views, strict=True)
+    ]
+    shared = one @ other[: len(one)] / (len(first) * len(later))
+    return round(max(0.0, 1 - float(shared / np.sqrt(np.prod(squares)))), 9) if all(squares) else np.nan

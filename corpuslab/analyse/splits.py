@@ -31,10 +31,10 @@ def splits(
     by: str | None = None,
     workers: Workers = None,
 ) -> pd.DataFrame:
-    """`id, split, group`: each document in `train`, `dev` or `test`, at random, in these shares of the documents.
+    """`id, split, group`: each document in `train`, `dev` or `test`, at random and in these shares.
 
-    A `group` stays on one side: it is the documents linked by a chain of near-duplicates, and with `by="source"`
-    also those of one source. `cl.split_views` turns the table into three corpora.
+    A `group` stays on one side: it is the documents linked by a chain of near-duplicates, and with
+    `by="source"` also those of one source. `cl.split_views` turns the table into three corpora.
     """
     require_corpus(corpus)
     parts = _checked(shares)
@@ -46,7 +46,7 @@ def splits(
     groups = table.group_by("group").agg(pl.len(), pl.col("lot").sort_by("id").first()).sort("lot", "group")
     if groups.height < sum(share > 0 for share in parts):
         raise CorpusError(
-            f"There is too little to split: the {len(ids):,} documents make {groups.height} independent groups."
+            f"Too little to split: {len(ids):,} documents make {groups.height} independent groups."
         )
     sides = groups.select("group", split=pl.Series(NAMES).gather(_dealt(groups["len"].to_list(), parts)))
     return corpus.result(table.join(sides, on="group", maintain_order="left").select("id", "split", "group"))

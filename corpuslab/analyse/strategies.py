@@ -38,9 +38,9 @@ def compare_strategies(
 ) -> pd.DataFrame:
     """`strategy, n, precision, low, high, acceptable, acceptable_low, acceptable_high, basis`, and more.
 
-    `labels` is a corpus, or a table `strategy, label` with a `count` column if it holds totals. `precision` is
-    the share of the `target` class (the first, `correct`), and `acceptable` that of all classes but the last;
-    each has its Wilson interval. `attrs` holds `chi2`, `dof` and `p` for the whole table of classes.
+    `labels` is a corpus, or a table `strategy, label` with a `count` column if it holds totals. `precision`
+    is the share of the `target` class (the first, `correct`), and `acceptable` that of all classes but the
+    last; each has its Wilson interval. `attrs` holds `chi2`, `dof` and `p` for the whole table of classes.
 
     For a corpus, `basis` says where the shares come from: people's `labels` once the sample is complete; the
     `classifier` while there are none; in between, the classifier `corrected` by the labels so far. A corpus
@@ -74,7 +74,8 @@ def compare_strategies(
     table = pd.DataFrame(rows)
     if isinstance(labels, StoredCorpus):
         table = _with_yield(table, labels, evidence, best)
-    _name_the_empty(table)
+    for name, lack in lacking(table).items():
+        warnings.warn(f"The strategy {name!r} has {lack}, so it is not compared.", stacklevel=2)
     sizes = table[[columns[2] for columns in MEASURES.values()]].min(axis=1)
     counts = table[[f"share_{name}" for name in known]].fillna(0).mul(sizes, axis=0).to_numpy()
     table.attrs = dict(zip(["chi2", "dof", "p"], chi_square(counts), strict=True)) | {
@@ -110,7 +111,7 @@ def _table_evidence(table: pd.DataFrame) -> tuple[list[str], pl.DataFrame]:
 
 
 def _corpus_evidence(corpus: StoredCorpus, basis: str) -> tuple[pl.DataFrame, str]:
-    """Rows of `strategy, id, label` that stand for `weight` documents each; `seen` is 1 for a person's label."""
+    """Rows of `strategy, id, label` that stand for `weight` documents each; `seen` marks a person's."""
     found = sampling.with_sampled(corpus, sampling.members(corpus))
     if found.is_empty():
         raise CorpusError(
@@ -230,7 +231,10 @@ def _with_yield(
     )
 
 
-def _name_the_empty(table: pd.DataFrame) -> None:
-    for row in table[table["precision"].isna()].to_dict("records"):
-        lack = "no labelled documents" if row.get("documents", 1) else "no documents"
-        warnings.warn(f"The strategy {row['strategy']!r} has {lack}, so it is not compared.", stacklevel=3)
+def lacking(table: pd.DataFrame) -> dict[str, str]:
+    """The strategies that have no share, and what each lacks."""
+    rows = table[table["precision"].isna()].to_dict("records")
+    return {
+        row["strategy"]: "no labelled documents" if row.get("documents", 1) else "no documents"
+        for row in rows
+    }

@@ -9,14 +9,14 @@ import pandas as pd
 
 from corpuslab.analyse.agreement import require_columns
 from corpuslab.analyse.proportions import fisher, holm, size_to_tell
-from corpuslab.analyse.strategies import MEASURES, compare_strategies
+from corpuslab.analyse.strategies import MEASURES, compare_strategies, lacking
 from corpuslab.store.corpus import StoredCorpus
 
 COLUMNS = ["measure", "first", "second", "difference", "p", "p_adjusted", "differ", "more_labels"]
 TIES_NAMED = 4
 SOURCES = {
     "labels": "These shares rest on people's labels.",
-    "classifier": "These shares are estimated by the classifier alone, and the intervals do not allow for its "
+    "classifier": "These shares are estimated by the classifier alone, and the intervals leave out its "
     "mistakes: label a sample to check them.",
     "corrected": "These shares are estimated by the classifier and corrected by the labels given so far.",
 }
@@ -33,11 +33,11 @@ def comparison_of(source: StoredCorpus | pd.DataFrame) -> pd.DataFrame:
 
 
 def strategy_tests(comparison: StoredCorpus | pd.DataFrame) -> pd.DataFrame:
-    """Fisher's test for each two strategies: `measure, first, second, difference, p, p_adjusted, differ, more_labels`.
+    """Fisher's test of each pair: `measure, first, second, difference, p, p_adjusted, differ, more_labels`.
 
-    `first` has the higher share. `p_adjusted` is corrected for the number of pairs by Holm's method. For a pair
-    that does not `differ`, `more_labels` is how many more labels each of the two needs for a test to find a gap
-    of the size seen four times in five; it is missing where the shares are equal.
+    `first` has the higher share. `p_adjusted` is corrected for the number of pairs by Holm's method. For a
+    pair that does not `differ`, `more_labels` is how many more labels each of the two needs for a test to
+    find a gap of the size seen four times in five; it is missing where the shares are equal.
     """
     table = comparison_of(comparison)
     alpha = 1 - table.attrs.get("confidence", 0.95)
@@ -151,13 +151,9 @@ def _yield(table: pd.DataFrame, kind: str) -> list[str]:
         return []
     top = table[np.isclose(table["correct_per_query"], table["correct_per_query"].max())]
     names = _listed([f"“{name}”" for name in top["strategy"]])
-    return [
-        f"A query brought most {kind} documents, about {top['correct_per_query'].iloc[0]:.2g} on average, with {names}."
-    ]
+    rate = top["correct_per_query"].iloc[0]
+    return [f"A query brought most {kind} documents, {rate:,.2f} on average, with {names}."]
 
 
 def _left_out(table: pd.DataFrame) -> list[str]:
-    return [
-        f"“{row['strategy']}” has no {'labelled ' if row.get('documents', 1) else ''}documents, and is not compared."
-        for row in table[table["precision"].isna()].to_dict("records")
-    ]
+    return [f"“{name}” has {lack}, and is not compared." for name, lack in lacking(table).items()]

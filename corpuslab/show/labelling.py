@@ -37,8 +37,8 @@ def label(
     """A tool for labelling `size` random documents of each strategy, a click each.
 
     It hides the strategy, the classifier's guess and other people's labels. Each label is saved at once under
-    the `labeller`'s name (by default the user's login), and the tool reopens at the first document without one.
-    `classes` are your own, from the most wanted to the least; the corpus remembers them.
+    the `labeller`'s name (by default the user's login), and the tool reopens at the first document without
+    one. `classes` are your own, from the most wanted to the least; the corpus remembers them.
     """
     require_corpus(corpus)
     name = store.labeller_named(labeller)

@@ -89,7 +89,7 @@ def perplexity(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The perplexity of each text, for each order of the model."""
     ax = new_axes(ax)
     for name, rows in table.groupby("text", sort=False):
-        unknown = f"{rows['unknown_share'].iloc[0]:.1%} of tokens unknown"
+        unknown = f"{rows['unknown_share'].iloc[0]:.1%} unknown"
         ax.plot(
             rows["order"],
             rows["perplexity"],
@@ -101,6 +101,6 @@ def perplexity(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.yaxis.set(
         major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=NUMBERS, minor_formatter=NullFormatter()
     )
-    ax.legend(loc="best")
+    ax.legend(loc="upper left", bbox_to_anchor=(0, -0.14), ncols=2, borderaxespad=0, fontsize=8)
     mark_generated(ax, table)
     return ax

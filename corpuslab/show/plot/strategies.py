@@ -67,7 +67,7 @@ def compare_strategies(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
                 f"{share:.0%}", (share, height), (0, 5), textcoords="offset points", ha="center", color=colour
             )
     for row in np.flatnonzero(table["precision"].isna()):
-        ax.text(0.02, row, "nothing to compare", color=GREY, va="center")
+        ax.text(0.02, float(row), "nothing to compare", color=GREY, va="center")
     level = 100 * table.attrs.get("confidence", 0.95)
     ax.set(xlim=(0, 1.03), xlabel=f"Share of the documents, with its {level:g}% interval")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
@@ -106,7 +106,7 @@ def strategy_classes(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 @styled
 def strategy_yield(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """From `compare_strategies` on a corpus: each strategy's documents, and the correct ones for each query."""
+    """From `compare_strategies` on a corpus: each strategy's documents, and its correct ones a query."""
     if "documents" not in table:
         return say_instead(new_axes(ax), "A table of labels has no sizes or costs: compare the corpus.")
     ax = _rows(ax, map(_short, table["strategy"]), 0.5)
@@ -118,7 +118,7 @@ def strategy_yield(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     notes = [
         ""
         if pd.isna(rate)
-        else f"{rate:.3g} a query" + ("" if pd.isna(recall) else f"\nrelative recall {recall:.0%}")
+        else f"{rate:,.2f} for each query" + ("" if pd.isna(recall) else f"\nrelative recall {recall:.0%}")
         for rate, recall in zip(table["correct_per_query"], table["relative_recall"], strict=True)
     ]
     ax.bar_label(whole, notes, padding=5, color=COLOURS[0])
@@ -155,7 +155,7 @@ def strategy_overlap(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 @styled
 def town_curves(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """How much of each strategy's documents the first towns give. The higher the curve, the greater the skew."""
+    """How much of each strategy's documents the first towns give. A high curve is a great skew."""
     ax = new_axes(ax)
     if table.empty:
         return say_instead(ax, "No query names a town.")
