@@ -17,6 +17,7 @@ from corpuslab.errors import CorpusError, require_number
 from corpuslab.language import personal, tokens
 from corpuslab.language.index import Index, open_index
 from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.parallel import Workers
 
 # In the order of the findings.
 CHECKS = [
@@ -36,7 +37,7 @@ CHECKS = [
 TEXT_COLUMNS = dict.fromkeys(["check", "source", "period", "detail"], pl.String)
 
 
-def audit(corpus: StoredCorpus, *, workers: int | None = None) -> pd.DataFrame:
+def audit(corpus: StoredCorpus, *, workers: Workers = None) -> pd.DataFrame:
     """`check, source, period, detail, documents, ids`, a row for each finding; none if all is well.
 
     `detail` says in plain words what was found, and `ids` lists the `documents` concerned, so that
@@ -52,7 +53,7 @@ def audit(corpus: StoredCorpus, *, workers: int | None = None) -> pd.DataFrame:
     return corpus.result(table.sort(order, "source", "period", maintain_order=True))
 
 
-def _findings(corpus: StoredCorpus, workers: int | None) -> Iterator[tuple[str, Finding]]:
+def _findings(corpus: StoredCorpus, workers: Workers) -> Iterator[tuple[str, Finding]]:
     index = open_index(corpus, workers)
     documents = _documents(corpus, workers)
     marked = _per_document(PerShard(corpus, f"marks-{contents.VERSION}", contents.marks), index, workers)
@@ -82,7 +83,7 @@ def _findings(corpus: StoredCorpus, workers: int | None) -> Iterator[tuple[str, 
             yield str(source[0]), finding
 
 
-def _documents(corpus: StoredCorpus, workers: int | None) -> pl.DataFrame:
+def _documents(corpus: StoredCorpus, workers: Workers) -> pl.DataFrame:
     table = corpus.table(["id", "source", "date", "url", "characters", "language"])
     duplicate = np.zeros(table.height, bool)
     duplicate[duplicates.repeats(corpus, workers=workers)["document"]] = True
@@ -97,13 +98,13 @@ def _documents(corpus: StoredCorpus, workers: int | None) -> pl.DataFrame:
     )
 
 
-def _per_document(tables: PerShard, index: Index, workers: int | None) -> pl.DataFrame:
+def _per_document(tables: PerShard, index: Index, workers: Workers) -> pl.DataFrame:
     tables.prepare(index.shards, workers, "Auditing texts")
     return pl.concat(tables.of_view(index.shards))
 
 
 def _repeated_sentences(
-    corpus: StoredCorpus, index: Index, documents: pl.DataFrame, workers: int | None
+    corpus: StoredCorpus, index: Index, documents: pl.DataFrame, workers: Workers
 ) -> pl.DataFrame:
     name = f"sentences-1-tokens{tokens.VERSION}-polars{pl.__version__}"
     table = _per_document(PerShard(corpus, name, partial(boilerplate.sentences, index)), index, workers)

@@ -9,6 +9,7 @@ from corpuslab.analyse.periods import require_corpus
 from corpuslab.errors import CorpusError, require_number
 from corpuslab.language.index import Index, open_index
 from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.parallel import Workers
 from corpuslab.store.shards import Shard
 from corpuslab.store.tokens import spans
 
@@ -24,7 +25,7 @@ def empty_texts(corpus: StoredCorpus) -> pd.DataFrame:
     return corpus.result(corpus.where(empty=True).table(["id", "url", "source", "date", "title"]))
 
 
-def first_words(corpus: StoredCorpus, n: int = 5, *, workers: int | None = None) -> pd.DataFrame:
+def first_words(corpus: StoredCorpus, n: int = 5, *, workers: Workers = None) -> pd.DataFrame:
     """`id, source, opening`: the first `n` words of each text that has any, without punctuation."""
     require_number("n", n, least=1)
     index = open_index(corpus, workers)
@@ -46,7 +47,7 @@ def _first_words(index: Index, n: int, shard: Shard) -> pl.Series:
     return pl.DataFrame({"row": rows}).join(joined, on="row", how="left", maintain_order="left")["word"]
 
 
-def openings(corpus: StoredCorpus, *, workers: int | None = None) -> pd.DataFrame:
+def openings(corpus: StoredCorpus, *, workers: Workers = None) -> pd.DataFrame:
     """`id, source, opening`: each text up to its first comma, or the end of its first sentence if that is sooner."""
     require_corpus(corpus)
     return _with_documents(corpus, map_shards(_openings, corpus.shards(), workers, "Reading openings"))

@@ -13,7 +13,7 @@ import polars as pl
 from corpuslab.errors import CorpusError
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.folder import written_whole
-from corpuslab.store.parallel import map_jobs, worker_count
+from corpuslab.store.parallel import Workers, map_jobs, worker_count
 from corpuslab.store.shards import Shard
 from corpuslab.store.tokens import read_table, write_table
 
@@ -48,7 +48,7 @@ def stored(path: Path, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
 
 
 def map_shards(
-    work: Callable[[Shard], Result], shards: Sequence[Shard], workers: int | None, description: str
+    work: Callable[[Shard], Result], shards: Sequence[Shard], workers: Workers, description: str
 ) -> list[Result]:
     """The shard map, but for a small job, which threads finish before other processes could start."""
     if workers is None and sum(s.path.stat().st_size for s in shards if s.path.exists()) < PARALLEL_BYTES:
@@ -77,7 +77,7 @@ class PerShard:
     def _prepare(self, shard: Shard) -> None:
         self.whole(shard)
 
-    def prepare(self, shards: Sequence[Shard], workers: int | None, description: str) -> None:
+    def prepare(self, shards: Sequence[Shard], workers: Workers, description: str) -> None:
         missing = [shard for shard in shards if not self.file(shard).exists()]
         map_shards(self._prepare, missing, workers, description)
 

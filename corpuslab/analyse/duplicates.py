@@ -16,6 +16,7 @@ from corpuslab.errors import CorpusError, require_number
 from corpuslab.language import tokens
 from corpuslab.language.index import Index, open_index
 from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.parallel import Workers
 
 THRESHOLD = 0.8
 LOWEST_THRESHOLD = 0.3
@@ -28,7 +29,7 @@ MAX_PAIRS = 10_000_000
 
 
 def duplicates(
-    corpus: StoredCorpus, threshold: float = THRESHOLD, *, all_pairs: bool = False, workers: int | None = None
+    corpus: StoredCorpus, threshold: float = THRESHOLD, *, all_pairs: bool = False, workers: Workers = None
 ) -> pd.DataFrame:
     """`id, duplicate_of, similarity`, a row for each document that repeats an earlier one, oldest first.
 
@@ -57,7 +58,7 @@ def duplicate_ids(corpus: StoredCorpus) -> list[str]:
 
 
 def repeats(
-    corpus: StoredCorpus, threshold: float = THRESHOLD, workers: int | None = None, all_pairs: bool = False
+    corpus: StoredCorpus, threshold: float = THRESHOLD, workers: Workers = None, all_pairs: bool = False
 ) -> pl.DataFrame:
     """`document, original, similarity`, with documents numbered in the view."""
     require_corpus(corpus)
@@ -89,9 +90,7 @@ def _state(corpus: StoredCorpus, threshold: float) -> str:
     return state.hexdigest()[:24]
 
 
-def _find(
-    corpus: StoredCorpus, threshold: float, workers: int | None, all_pairs: bool = False
-) -> pl.DataFrame:
+def _find(corpus: StoredCorpus, threshold: float, workers: Workers, all_pairs: bool = False) -> pl.DataFrame:
     index = open_index(corpus, workers)
     if not index.shards:
         return pl.DataFrame(schema={"document": pl.UInt32, "original": pl.UInt32, "similarity": pl.Float64})
@@ -143,7 +142,7 @@ def _near(
     texts: pl.DataFrame,
     signatures: np.ndarray,
     threshold: float,
-    workers: int | None,
+    workers: Workers,
     first_tried: int,
 ) -> pl.DataFrame:
     """`order, document, original, similarity` for the verified pairs of these texts, the closest first."""

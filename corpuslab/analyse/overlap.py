@@ -6,14 +6,14 @@ import numpy as np
 
 from corpuslab.analyse.minhash import ODD, mixed, shingles
 from corpuslab.language.index import Index, run_starts
-from corpuslab.store.parallel import map_jobs
+from corpuslab.store.parallel import Workers, map_jobs
 from corpuslab.store.tokens import spans
 
 PAIRS_PER_JOB = 20_000
 WORDS_PER_JOB = 4_000_000
 
 
-def overlaps(index: Index, pairs: np.ndarray, workers: int | None) -> np.ndarray:
+def overlaps(index: Index, pairs: np.ndarray, workers: Workers) -> np.ndarray:
     """The Jaccard index of each row of two documents, which are numbered in the view and have words."""
     if not len(pairs):
         return np.zeros(0)

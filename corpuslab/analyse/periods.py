@@ -1,6 +1,7 @@
 """Dividing documents by time and by group, for every analysis that runs along the calendar."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ CYCLES = {
 }
 UNDATED = "undated"
 UNKNOWN = "unknown"
+OWN_COLUMNS = ("period", "documents", "empty", "quoted", "unquoted", "words", "first", "last")
 MAX_ROWS = 5_000_000
 # Dates are strays if they are at most this share of all, and further off than the rest are wide.
 STRAY_SHARE = 0.02
@@ -96,41 +98,73 @@ def groups(corpus: StoredCorpus, column: str) -> pl.Series:
     return values if isinstance(values.dtype, pl.List) else values.cast(pl.String).fill_null(UNKNOWN)
 
 
-def totals(
-    corpus: StoredCorpus,
-    by: str,
-    group: str | None,
-    counts: dict[str, np.ndarray],
-    dates: pl.Series | None = None,
-) -> pl.DataFrame:
-    """`period`, the group, and the sum of each count that the documents have. Empty periods have zeros.
+@dataclass(frozen=True)
+class Grid:
+    """A row for each period and group, the empty ones too, and the rows that the documents count in."""
 
-    Given `dates`, one or none for each document, their `first` and `last` are added.
-    """
-    cells, names = periods(corpus, by)
-    grid = pl.DataFrame({"period": names}, schema={"period": pl.String})
-    rows: np.ndarray | slice = slice(None)
-    if group is not None:
+    rows: pl.DataFrame
+    cells: np.ndarray
+    documents: np.ndarray | slice  # whose each cell is: a document counts under each of its tags
+
+    @classmethod
+    def of(cls, corpus: StoredCorpus, by: str, group: str | None) -> "Grid":
+        cells, names = periods(corpus, by)
+        rows = pl.DataFrame({"period": names}, schema={"period": pl.String})
+        if group is None:
+            return cls(rows, cells, slice(None))
         values = groups(corpus, group)
-        if group in ("period", *counts):
+        if group in OWN_COLUMNS:
             raise CorpusError(f"The result has a column {group!r} of its own, so it cannot be the group.")
-        if isinstance(values.dtype, pl.List):  # a document counts under each of its tags
+        documents: np.ndarray | slice = slice(None)
+        if isinstance(values.dtype, pl.List):
             pairs = (
                 values.list.unique().to_frame("value").with_row_index().explode("value", empty_as_null=True)
             )
-            rows, values = pairs["index"].to_numpy(), pairs["value"].cast(pl.String).fill_null(UNKNOWN)
+            documents, values = pairs["index"].to_numpy(), pairs["value"].cast(pl.String).fill_null(UNKNOWN)
         kinds = values.unique().sort()
         if len(names) * len(kinds) > MAX_ROWS:
             raise CorpusError(
                 f"{len(names):,} periods for each of {len(kinds):,} values of {group!r} are too many rows. "
                 "Choose a longer period, group=None, or a part with corpus.where(start=, end=)."
             )
-        cells = cells[rows] * len(kinds) + values.cast(pl.Enum(kinds)).to_physical().to_numpy()
-        grid = grid.join(kinds.to_frame(group), how="cross", maintain_order="left_right")
-    sums = {name: np.bincount(cells, count[rows], grid.height) for name, count in counts.items()}
-    grid = grid.with_columns(pl.Series(name, total.astype(np.int64)) for name, total in sums.items())
-    if dates is None:
-        return grid
-    dated = pl.DataFrame({"cell": cells, "date": dates[rows]}).drop_nulls().cast({"cell": pl.UInt32})
-    ends = dated.group_by("cell").agg(first=pl.min("date"), last=pl.max("date"))
-    return grid.with_row_index("cell").join(ends, on="cell", how="left", maintain_order="left").drop("cell")
+        cells = cells[documents] * len(kinds) + values.cast(pl.Enum(kinds)).to_physical().to_numpy()
+        return cls(
+            rows.join(kinds.to_frame(group), how="cross", maintain_order="left_right"), cells, documents
+        )
+
+    @property
+    def keys(self) -> list[str]:
+        return self.rows.columns
+
+    def only(self, chosen: pl.Series) -> "Grid":
+        """The same rows for these documents alone, which are in rising order and are numbered anew."""
+        if isinstance(self.documents, slice):
+            return Grid(self.rows, self.cells[chosen.to_numpy()], self.documents)
+        kept = np.isin(self.documents, chosen)
+        return Grid(self.rows, self.cells[kept], np.searchsorted(chosen, self.documents[kept]))
+
+    def sums(
+        self, counts: Mapping[str, np.ndarray | pl.Series], dates: pl.Series | None = None
+    ) -> pl.DataFrame:
+        """The rows with the sum of each count that the documents have, and the `first` and `last` of `dates`."""
+        sums = (
+            np.bincount(self.cells, np.asarray(one)[self.documents], self.rows.height)
+            for one in counts.values()
+        )
+        table = self.rows.with_columns(
+            pl.Series(name, one.astype(np.int64)) for name, one in zip(counts, sums, strict=True)
+        )
+        if dates is None:
+            return table
+        dated = pl.DataFrame({"cell": self.cells.astype(np.uint32), "date": dates[self.documents]})
+        ends = dated.group_by("cell").agg(first=pl.min("date"), last=pl.max("date"))
+        return (
+            table.with_row_index("cell").join(ends, on="cell", how="left", maintain_order="left").drop("cell")
+        )
+
+
+def totals(
+    corpus: StoredCorpus, by: str, group: str | None, counts: Mapping[str, np.ndarray]
+) -> pl.DataFrame:
+    """`period`, the group, and the sum of each count that the documents have. Empty periods have zeros."""
+    return Grid.of(corpus, by, group).sums(counts)

@@ -6,22 +6,16 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from corpuslab.analyse.periods import chosen_period, require_corpus, totals
+from corpuslab.analyse.periods import Grid, chosen_period, require_corpus
 from corpuslab.analyse.uses import Search
 from corpuslab.errors import CorpusError, require_number
-from corpuslab.language.index import Index
+from corpuslab.language.index import ShardTokens
 from corpuslab.store.conditions import as_list
 from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.parallel import Workers
 from corpuslab.store.shards import Shard
 
 MAX_WIDTH = 5
-
-
-def document_words(index: Index) -> np.ndarray:
-    """How many words each document of the view has."""
-    return np.concatenate(
-        [np.zeros(0, np.uint32), *(index.words_by_document(s)[s.rows] for s in index.shards)]
-    )
 
 
 def _per_million(name: str, words: pl.Expr) -> pl.Expr:
@@ -35,7 +29,7 @@ def chronology(
     *,
     inflected: bool = False,
     group: str | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
 ) -> pd.DataFrame:
     """`period, quoted, unquoted`, each also `_per_million` of the period's `words`; `documents, first, last`.
 
@@ -46,17 +40,15 @@ def chronology(
     """
     by = chosen_period(corpus, by)
     search = Search(corpus, [phrase], inflected, workers)
-    uses, words = search.uses(), document_words(search.index)
+    uses, words = search.uses(), search.view.document_words
     counts = {
-        "quoted": np.zeros(len(words)),
-        "unquoted": np.zeros(len(words)),
-        "documents": np.zeros(len(words)),
+        "quoted": uses["quoted"],
+        "unquoted": uses["unquoted"],
+        "documents": pl.repeat(1, uses.height, eager=True),
     }
-    for name, values in counts.items():
-        values[uses["document"]] = uses[name] if name in uses else 1
-    dates = corpus.table(["date"]).to_series()
-    used = dates.set(pl.Series(counts["documents"] == 0), None)
-    table = totals(corpus, by, group, counts | {"words": words}, used)
+    used = corpus.table(["date"]).to_series().gather(uses["document"])
+    grid = Grid.of(corpus, by, group)
+    table = grid.sums({"words": words}).hstack(grid.only(uses["document"]).sums(counts, used).drop(grid.keys))
     rates = [_per_million(name, pl.col("words")) for name in ("quoted", "unquoted")]
     last = ["documents", "words", "first", "last"]
     notes = {"phrase": search.phrases[0], "inflected": bool(inflected), "by": by}
@@ -70,7 +62,7 @@ def phrase_table(
     phrases: Iterable[str] | pd.DataFrame,
     *,
     inflected: bool = False,
-    workers: int | None = None,
+    workers: Workers = None,
 ) -> pd.DataFrame:
     """`phrase, quoted, unquoted, documents, first, last, years`, and both counts per million words.
 
@@ -113,7 +105,7 @@ def phrase_table(
         phrase=pl.Series(search.phrases, dtype=pl.String),
     )
     years = pl.Series([_ranges(years or []) for years in table["years"].to_list()], dtype=pl.String)
-    words = pl.lit(int(document_words(search.index).sum()))
+    words = pl.lit(int(search.view.document_words.sum()))
     return corpus.result(
         table.with_columns(_per_million("quoted", words), _per_million("unquoted", words), years=years)
     )
@@ -127,7 +119,7 @@ def _ranges(years: list[int]) -> str:
 
 
 def phrase_documents(
-    corpus: StoredCorpus, phrase: str, *, inflected: bool = False, workers: int | None = None
+    corpus: StoredCorpus, phrase: str, *, inflected: bool = False, workers: Workers = None
 ) -> pd.DataFrame:
     """`id, date, source, quoted, unquoted, title, url`: the documents behind a `chronology`, oldest first."""
     require_corpus(corpus)
@@ -144,7 +136,7 @@ def contexts(
     width: int = 1,
     inflected: bool = False,
     quoted: bool | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
 ) -> pd.DataFrame:
     """`side, context, frequency, share`: the `width` words on the left and right of a phrase, in lower case.
 
@@ -158,8 +150,7 @@ def contexts(
     search = Search(corpus, [phrase], inflected, workers)
     is_word = search.index.is_word
 
-    def neighbours(shard: Shard, first: int) -> np.ndarray:
-        tokens = search.index.tokens(shard)
+    def neighbours(shard: Shard, tokens: ShardTokens, first: int) -> np.ndarray:
         matches = search.matches(shard, tokens)
         kept = slice(None) if quoted is None else search.are_quoted(shard, tokens, matches) == quoted
         starts, ends = matches.starts[kept], matches.ends[kept]

@@ -20,7 +20,7 @@ from corpuslab.language.resources import settings
 from corpuslab.language.tokens import WORD, fold_case, tokenize_texts
 from corpuslab.store.conditions import as_list
 from corpuslab.store.corpus import StoredCorpus
-from corpuslab.store.parallel import map_jobs
+from corpuslab.store.parallel import Workers, map_jobs
 from corpuslab.store.shards import Shard
 
 # Raise it when `quotations` or `_tidied` changes.
@@ -78,7 +78,7 @@ def _quotations(language: str, shard: Shard) -> pl.DataFrame:
     return pl.concat([found.filter(~untidy), tidied]).filter(pl.col("spaces") < MAX_WORDS)
 
 
-def stored_quotations(corpus: StoredCorpus, workers: int | None = None) -> PerShard:
+def stored_quotations(corpus: StoredCorpus, workers: Workers = None) -> PerShard:
     """`row, text, nests, spaces` for each short quotation."""
     require_corpus(corpus)
     tables = PerShard(corpus, FOLDER, partial(_quotations, corpus.language))
@@ -122,7 +122,7 @@ def _tokenised(table: pl.DataFrame, n: int, rules: Rules, language: str) -> pl.D
     return table.filter(fits).with_columns(words=joined)
 
 
-def _candidates(corpus: StoredCorpus, n: int, rules: Rules, workers: int | None) -> Iterator[pl.DataFrame]:
+def _candidates(corpus: StoredCorpus, n: int, rules: Rules, workers: Workers) -> Iterator[pl.DataFrame]:
     require_number("n", n, least=1)
     if n > MAX_WORDS:
         raise CorpusError(f"n must be {MAX_WORDS} or less, not {n}.")
@@ -134,7 +134,7 @@ def _candidates(corpus: StoredCorpus, n: int, rules: Rules, workers: int | None)
 
 
 def quoted_uses(
-    corpus: StoredCorpus, n: int, lemmatize: bool, rules: Rules, workers: int | None = None
+    corpus: StoredCorpus, n: int, lemmatize: bool, rules: Rules, workers: Workers = None
 ) -> pl.DataFrame:
     """`phrase, form, document`, a row for each use. `form` is the phrase before lemmatising."""
     uses = pl.concat(_candidates(corpus, n, rules, workers))
@@ -148,7 +148,7 @@ def quoted_uses(
     )
 
 
-def _bases(corpus: StoredCorpus, forms: pl.DataFrame, workers: int | None) -> pl.DataFrame:
+def _bases(corpus: StoredCorpus, forms: pl.DataFrame, workers: Workers) -> pl.DataFrame:
     """`phrase, base`: forms with the same lemmas share a base."""
     language = corpus.language
 
@@ -173,7 +173,7 @@ def _bases(corpus: StoredCorpus, forms: pl.DataFrame, workers: int | None) -> pl
 
 
 def quoted_ngrams(
-    corpus: StoredCorpus, n: int = 2, lemmatize: bool = False, *, workers: int | None = None, **rules: Any
+    corpus: StoredCorpus, n: int = 2, lemmatize: bool = False, *, workers: Workers = None, **rules: Any
 ) -> pd.DataFrame:
     """`phrase, frequency, documents, sources`: phrases of `n` words that fill their quotation marks.
 
@@ -207,7 +207,7 @@ def quoted_summary(
     frequent: int = 100,
     rare: int = 3,
     group: str = "source",
-    workers: int | None = None,
+    workers: Workers = None,
     **rules: Any,
 ) -> pd.DataFrame:
     """`source, n, phrases, frequent, rare, rare_share, uses`: the paper's table of quoted n-grams by source.

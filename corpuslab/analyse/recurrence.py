@@ -9,7 +9,7 @@ import polars as pl
 
 from corpuslab.analyse import fits
 from corpuslab.analyse.periods import UNDATED, chosen_period, groups, periods, require_corpus
-from corpuslab.analyse.phrases import document_words
+from corpuslab.analyse.query.opened import opened
 from corpuslab.analyse.quoted import Rules, quoted_uses, require_phrases
 from corpuslab.analyse.uses import Search
 from corpuslab.errors import require_number
@@ -17,10 +17,11 @@ from corpuslab.language.index import open_index
 from corpuslab.language.tokens import fold_case
 from corpuslab.store.conditions import as_list
 from corpuslab.store.corpus import StoredCorpus
+from corpuslab.store.parallel import Workers
 
 FALSE_DISCOVERIES = 0.05
-# A phrase quoted in less than this share of the times its words meet by chance, such as «и в», is no candidate.
-LEAST_SHARE = 0.01
+# A candidate is quoted in this share of the times that its words would meet by chance, which «и в» is not.
+LEAST_SHARE, LEAST_SHARE_OF_A_WORD = 0.2, 0.01
 STEPS = 200
 CLEAR_BURST = 15.13  # the log-likelihood at p = 0.0001
 
@@ -32,7 +33,7 @@ def regular_phrases(
     *,
     by: str = "auto",
     min_documents: int = 5,
-    workers: int | None = None,
+    workers: Workers = None,
     **rules: Any,
 ) -> pd.DataFrame:
     """`phrase, regularity, documents, periods, sources, evenness, peak, peak_share, burst`.
@@ -44,12 +45,13 @@ def regular_phrases(
     """
     require_number("min_documents", min_documents, least=1)
     by = chosen_period(corpus, by)
+    open_index(corpus, workers)
     numbers, names = periods(corpus, by)
     parts = pl.DataFrame(
         {
             "period": numbers,
             "source": groups(corpus, "source").rank("dense"),
-            "words": document_words(open_index(corpus, workers)),
+            "words": opened(corpus).document_words,
         }
     ).with_row_index("document")
     parts = parts.filter(pl.col("period") != (len(names) - 1 if UNDATED in names else -1))
@@ -108,7 +110,7 @@ def fading_quotes(
     inflected: bool = True,
     min_documents: int = 5,
     candidates: int = 2000,
-    workers: int | None = None,
+    workers: Workers = None,
     **rules: Any,
 ) -> pd.DataFrame:
     """`phrase, documents, early_share, late_share, first, last, z, p`: phrases that lose their quotation marks.
@@ -131,11 +133,9 @@ def fading_quotes(
     counts = counts.filter(pl.col("document") >= min_documents).sort(
         "document", "phrase", descending=[True, False]
     )
-    phrases = (
-        counts["phrase"]
-        .filter(counts["uses"] >= LEAST_SHARE * _by_chance(corpus, counts["phrase"]))
-        .head(candidates)
-    )
+    least = np.where(counts["phrase"].str.contains(" "), LEAST_SHARE, LEAST_SHARE_OF_A_WORD)
+    counts = counts.filter(counts["uses"] >= _by_chance(corpus, counts["phrase"]) * least)
+    phrases = counts["phrase"].head(candidates)
     described = corpus.table(["date"]).with_columns(source=groups(corpus, "source").rank("dense"))
     # Dates are taken together in steps of time, so that a common phrase does not cost a row for each.
     described = described.with_columns(step=pl.col("date").rank("min").cast(pl.Int64) * STEPS // pl.len())

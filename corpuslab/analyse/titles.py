@@ -14,7 +14,7 @@ from corpuslab.errors import CorpusError, require_number
 from corpuslab.language.index import sorted_pairs
 from corpuslab.language.tokens import WORD, fold_case, tokenize_texts
 from corpuslab.store.corpus import StoredCorpus
-from corpuslab.store.parallel import map_jobs, progress
+from corpuslab.store.parallel import Workers, map_jobs, progress
 from corpuslab.store.tokens import encode
 
 # Only so much of a title is compared: gestalt matching can take the cube of the length.
@@ -26,7 +26,7 @@ COLUMNS = ["id", "previous", "similarity", "source", "date", "title", "previous_
 
 
 def title_similarity(
-    corpus: StoredCorpus, measure: str = "gestalt", *, workers: int | None = None
+    corpus: StoredCorpus, measure: str = "gestalt", *, workers: Workers = None
 ) -> pd.DataFrame:
     """`id, previous, similarity, source, date, title, previous_title`: each title beside the one before it.
 
@@ -57,7 +57,7 @@ def title_similarity(
     return corpus.result(pairs.select(COLUMNS), measure=measure)
 
 
-def _gestalt(corpus: StoredCorpus, titles: pl.Series, workers: int | None) -> np.ndarray:
+def _gestalt(corpus: StoredCorpus, titles: pl.Series, workers: Workers) -> np.ndarray:
     """It takes minutes on millions of titles, so the values are kept, each under a hash of its two titles."""
     pairs = pl.DataFrame({"previous": titles[:-1], "title": titles[1:]})
     keys = pairs.select(key=pl.struct("previous", "title").hash(seed=1))

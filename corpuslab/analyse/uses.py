@@ -5,20 +5,23 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice, pairwise
 from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
-from corpuslab.analyse.derived import PerShard, remembered
+from corpuslab.analyse.derived import PerShard
 from corpuslab.analyse.minhash import ODD, ranks_in_runs
+from corpuslab.analyse.query.opened import Opened, opened
+from corpuslab.analyse.query.vocabulary import once_for_each
 from corpuslab.analyse.quotation_marks import DOUBLE, MAX_WORDS
 from corpuslab.analyse.quoted import FOLDER, stored_quotations
+from corpuslab.analyse.slots import exact_slots, inflected_slots
 from corpuslab.errors import CorpusError
-from corpuslab.language import base_forms
 from corpuslab.language.index import ShardTokens, open_index
 from corpuslab.language.tokens import WORD, fold_case, one_text, tokenize_texts
 from corpuslab.store.corpus import StoredCorpus
-from corpuslab.store.parallel import map_jobs, worker_count
+from corpuslab.store.parallel import Workers, worker_count
 from corpuslab.store.shards import Shard
 from corpuslab.store.tokens import spans
 
@@ -26,7 +29,6 @@ Result = TypeVar("Result")
 # Up to this many types, comparing the tokens with each is quicker than looking every token up.
 FEW_TYPES = 12
 BLOCK = 1 << 16
-WORDS_PER_JOB = 50_000
 NO_MARKS = dict.fromkeys(map(ord, DOUBLE), " ")
 
 
@@ -48,6 +50,27 @@ def _quotation_keys(quotations: PerShard, shard: Shard) -> pl.DataFrame:
     return pl.DataFrame({"key": _key(table["text"]), "row": table["row"]}).sort("key")
 
 
+_open_quotations: WeakKeyDictionary[Opened, dict[int, list[np.ndarray]]] = WeakKeyDictionary()
+
+
+def _quotations_of(view: Opened, corpus: StoredCorpus, workers: Workers) -> dict[int, list[np.ndarray]]:
+    """For each shard, the sorted keys of its quotations and their rows."""
+    if view not in _open_quotations:
+        make = partial(_quotation_keys, stored_quotations(corpus, workers))
+        keys, shards = (
+            PerShard(corpus, f"{FOLDER}/keys-polars{pl.__version__}", make, "arrow"),
+            view.index.shards,
+        )
+        keys.prepare(shards, workers, "Indexing quotations")
+        _open_quotations[view] = {s.number: [column.to_numpy() for column in keys.whole(s)] for s in shards}
+    return _open_quotations[view]
+
+
+@once_for_each
+def _are_marks(types: pl.Series) -> np.ndarray:
+    return types.is_in(list(DOUBLE)).to_numpy()
+
+
 class Matches(NamedTuple):
     phrases: np.ndarray
     starts: np.ndarray  # the first token
@@ -64,30 +87,33 @@ class Search:
         corpus: StoredCorpus,
         phrases: Sequence[str],
         inflected: bool = False,
-        workers: int | None = None,
+        workers: Workers = None,
     ) -> None:
-        self.index, self.workers = open_index(corpus, workers), workers
-        self.corpus, self.phrases = corpus, list(map(bare, phrases))
+        open_index(corpus, workers)
+        self.view, self.corpus, self.workers = opened(corpus), corpus, workers
+        self.index, self.phrases = self.view.index, list(map(bare, phrases))
         self.lower, self.types, self.is_word = self.index.lower, self.index.types, self.index.is_word
+        self.is_mark = _are_marks(self.types)
         self.keys: dict[int, int] = {}  # each spelling met so far, with its key among the quotations
-        self.is_mark = self.types.is_in(list(DOUBLE)).to_numpy()
-        keys = partial(_quotation_keys, stored_quotations(corpus, workers))
-        self.quotations = PerShard(corpus, f"{FOLDER}/keys-polars{pl.__version__}", keys, "arrow")
-        self.quotations.prepare(self.index.shards, workers, "Indexing quotations")
+        self.quotations = _quotations_of(self.view, corpus, workers)
         words = self._words()
         self.lengths = np.array(list(map(len, words)), np.int64)
         # A row for each word that may stand at each place of each phrase.
         slots = (
-            _inflected_slots(corpus, self.types, words, workers) if inflected else _slots(self.types, words)
+            inflected_slots(corpus, self.types, words, workers)
+            if inflected
+            else exact_slots(self.types, words)
         )
         self.allowed = np.unique(
             _slot_keys(*(slots[name].to_numpy() for name in ("phrase", "place", "word")))
         )
         anchors = self._anchors(slots)
-        self.anchors = anchors["phrase"].to_numpy(), anchors["place"].to_numpy()
-        anchored = np.bincount(anchors["word"], minlength=len(self.lower))
-        self.first_anchor = np.concatenate([[0], np.cumsum(anchored)])  # for each word, its rows of `anchors`
-        self.is_anchor = (anchored > 0)[self.lower]
+        self.anchors = [anchors[name].to_numpy() for name in ("phrase", "place")]
+        # The rows of `anchors` that each word has.
+        self.anchor_words, self.first_anchors, self.anchor_counts = np.unique(
+            anchors["word"].to_numpy().astype(np.uint32), return_index=True, return_counts=True
+        )
+        self.is_anchor = np.isin(self.lower, self.anchor_words)
         self.anchor_types = np.flatnonzero(self.is_anchor).astype(np.uint32)
 
     def _words(self) -> list[list[str]]:
@@ -101,18 +127,13 @@ class Search:
 
     def _anchors(self, slots: pl.DataFrame) -> pl.DataFrame:
         """Each phrase is sought by its rarest word, to judge by a sample of the tokens."""
-        sample = [
-            self.index.tokens(shard).ids[:BLOCK]
-            for shard in self.index.shards[:: len(self.index.shards) // 4 + 1]
-        ]
-        counts = np.bincount(
-            self.lower[np.concatenate([np.zeros(0, np.uint32), *sample])], minlength=len(self.lower)
+        shards = range(0, len(self.index.shards), len(self.index.shards) // 4 + 1)
+        ids = np.concatenate(
+            [np.zeros(0, np.uint32), *(self.view.tokens(n).ids[: BLOCK // 2] for n in shards)]
         )
-        costs = (
-            slots.with_columns(cost=counts[slots["word"]] + 20)
-            .group_by("phrase", "place")
-            .agg(pl.sum("cost"))
-        )
+        sample, words = np.sort(self.lower[ids]), slots["word"].to_numpy()
+        counts = np.searchsorted(sample, words, "right") - np.searchsorted(sample, words)
+        costs = slots.with_columns(cost=counts + 10).group_by("phrase", "place").agg(pl.sum("cost"))
         best = costs.sort("cost", "place").unique("phrase", keep="first")
         return slots.join(best, on=["phrase", "place"], how="semi").cast(pl.Int64).sort("word", "phrase")
 
@@ -136,12 +157,12 @@ class Search:
     def matches(self, shard: Shard, tokens: ShardTokens) -> Matches:
         """Those in the rows that the view keeps."""
         ids = tokens.ids
-        first, last = tokens.document_starts[shard.rows[[0, -1]] + [0, 1]]
+        first, last = tokens.document_starts[shard.rows[[0, -1]] + [0, 1]].tolist()
         places = self._anchor_places(ids[first:last]) + first
         anchor_phrases, anchor_places = self.anchors
-        words = self.lower[ids[places]]
-        low, sizes = self.first_anchor[words], self.first_anchor[words + 1] - self.first_anchor[words]
-        anchors, starts = spans(low, sizes), np.repeat(places, sizes)
+        words = np.searchsorted(self.anchor_words, self.lower[ids[places]])
+        sizes = self.anchor_counts[words]
+        anchors, starts = spans(self.first_anchors[words], sizes), np.repeat(places, sizes)
         for back in range(int(anchor_places.max(initial=0))):
             further = np.flatnonzero(anchor_places[anchors] > back)
             starts[further] = self._step(ids, starts[further], -1)
@@ -161,44 +182,35 @@ class Search:
             inside &= shard.keep.take(rows, mode="clip")
         return Matches(*(values[inside] for values in (phrases, starts, ends, rows, forms)))
 
-    def over_shards(self, work: Callable[[Shard, int], Result]) -> list[Result]:
-        """`work(shard, first)`, where `first` numbers the shard's first document in the view.
+    def over_shards(self, work: Callable[[Shard, ShardTokens, int], Result]) -> list[Result]:
+        """`work(shard, tokens, first)`, where `first` numbers the shard's first document in the view.
 
-        Threads do, since NumPy lets them run side by side, and starting processes would take longer than the search.
+        It runs on threads, since starting processes would take longer than the search.
         """
-        firsts = np.cumsum([0, *map(len, self.index.shards)]).tolist()
-        with ThreadPoolExecutor(min(worker_count(self.workers), 8)) as pool:
-            return list(pool.map(work, self.index.shards, firsts))
+
+        def one(number: int) -> Result:
+            return work(
+                self.index.shards[number], self.view.tokens(number), self.view.first_documents[number]
+            )
+
+        with ThreadPoolExecutor(1 if self.workers == 1 else min(worker_count(None), 8)) as pool:
+            return list(pool.map(one, range(len(self.index.shards))))
 
     def uses(self, summed: Callable[[pl.DataFrame], pl.DataFrame] | None = None) -> pl.DataFrame:
-        """`phrase, document, quoted, unquoted`, both numbered. `summed` may shrink each shard's table at once."""
+        """`phrase, document, quoted, unquoted`, both numbered. `summed` shrinks each shard's table at once."""
+        empty = np.zeros((2, 0), np.int64)
+        if summed is None:
+            return _counted(*np.hstack([empty, *self.over_shards(self._uses)]))
+        tables = self.over_shards(lambda *shard: summed(_counted(*self._uses(*shard))))
+        return pl.concat([summed(_counted(*empty)), *tables])
 
-        def work(shard: Shard, first: int) -> pl.DataFrame | None:
-            table = self._uses(shard, first)
-            return table if table is None or summed is None else summed(table)
-
-        empty = pl.DataFrame(schema=dict.fromkeys(["phrase", "document", "quoted", "unquoted"], pl.Int64))
-        tables = [table for table in self.over_shards(work) if table is not None]
-        return pl.concat(tables) if tables else summed(empty) if summed else empty
-
-    def _uses(self, shard: Shard, first: int) -> pl.DataFrame | None:
-        tokens = self.index.tokens(shard)
+    def _uses(self, shard: Shard, tokens: ShardTokens, first: int) -> np.ndarray:
+        """For each match, its phrase and document as one number, and whether it is quoted."""
         found = self.matches(shard, tokens)
-        phrases, rows = found.phrases, found.rows
-        if not len(rows):
-            return None
-        quoted = self.are_quoted(shard, tokens, found)
-        documents = first + (rows if shard.keep is None else (shard.keep.cumsum() - 1)[rows])
-        pairs, numbers = np.unique(phrases << 32 | documents, return_inverse=True)
-        inside, every = np.bincount(numbers, quoted).astype(np.int64), np.bincount(numbers)
-        return pl.DataFrame(
-            {
-                "phrase": pairs >> 32,
-                "document": pairs & 0xFFFFFFFF,
-                "quoted": inside,
-                "unquoted": every - inside,
-            }
-        )
+        if not len(found.rows):
+            return np.zeros((2, 0), np.int64)
+        documents = first + (found.rows if shard.keep is None else np.searchsorted(shard.rows, found.rows))
+        return np.array([found.phrases << 32 | documents, self.are_quoted(shard, tokens, found)])
 
     def are_quoted(self, shard: Shard, tokens: ShardTokens, found: Matches) -> np.ndarray:
         """Flags as many matches of each spelling as the document has quotations of it, those between marks first."""
@@ -209,7 +221,7 @@ class Search:
             spelt = ["".join(islice(running, size)).translate(NO_MARKS) for size in sizes.tolist()]
             self.keys.update(zip(found.forms[new].tolist(), _key(pl.Series(spelt)).to_list(), strict=True))
         wanted = np.array([self.keys[form] for form in found.forms[examples].tolist()], np.uint64)
-        keys, rows = (column.to_numpy() for column in self.quotations.whole(shard))
+        keys, rows = self.quotations[shard.number]
         low = np.searchsorted(keys, wanted)
         counts = np.searchsorted(keys, wanted, "right") - low
         held = np.sort(np.repeat(np.arange(len(wanted)), counts) << 32 | rows[spans(low, counts)])
@@ -232,47 +244,13 @@ class Search:
         return quoted
 
 
+def _counted(places: np.ndarray, quoted: np.ndarray) -> pl.DataFrame:
+    pairs, numbers, every = np.unique(places, return_inverse=True, return_counts=True)
+    inside = np.bincount(numbers, quoted).astype(np.int64)
+    return pl.DataFrame(
+        {"phrase": pairs >> 32, "document": pairs & 0xFFFFFFFF, "quoted": inside, "unquoted": every - inside}
+    )
+
+
 def _slot_keys(phrases: np.ndarray, places: np.ndarray | int, words: np.ndarray) -> np.ndarray:
     return (phrases * 2 * MAX_WORDS + places) << 32 | words
-
-
-def _slots(types: pl.Series, words: list[list[str]]) -> pl.DataFrame:
-    return _numbered(types, [[{word} for word in phrase] for phrase in words])
-
-
-def _numbered(types: pl.Series, forms: list[list[set[str]]]) -> pl.DataFrame:
-    """`phrase, place, word` for each form that the vocabulary has."""
-    rows = [
-        (n, place, form) for n, one in enumerate(forms) for place, slot in enumerate(one) for form in slot
-    ]
-    table = pl.DataFrame(rows, {"phrase": pl.Int64, "place": pl.Int64, "form": pl.String}, orient="row")
-    found = types.is_in(table["form"].implode()).arg_true()
-    return table.join(pl.DataFrame({"word": found, "form": types.gather(found)}), on="form").drop("form")
-
-
-def _lemmas(words: pl.Series, language: str) -> pl.Series:
-    return pl.Series("lemma", [base_forms.lemma(word, language) for word in words], pl.String)
-
-
-def _inflected_slots(
-    corpus: StoredCorpus, types: pl.Series, words: list[list[str]], workers: int | None
-) -> pl.DataFrame:
-    if (
-        corpus.language == "ru"
-    ):  # its dictionary lists a word's forms, so the vocabulary need not be lemmatised
-        return _numbered(types, list(map(base_forms.russian_forms, words)))
-
-    def lemmatised(new: pl.DataFrame) -> pl.DataFrame:
-        jobs = [part.to_series() for part in new.iter_slices(WORDS_PER_JOB)] or [new.to_series()]
-        count = 1 if workers is None and len(jobs) < 4 else workers
-        work = partial(_lemmas, language=corpus.language)
-        return pl.concat(map_jobs(work, jobs, workers=count, description="Lemmatising words")).to_frame()
-
-    lower_case = types.filter(types.str.contains(r"^[\p{Ll}-]+$")).to_frame("word")
-    known = remembered(
-        corpus, f"lemmas-{base_forms.dictionary_name(corpus.language)}", lower_case, lemmatised
-    )
-    lemma_of = {word: base_forms.lemma(word, corpus.language) for phrase in words for word in phrase}
-    related = known.filter(pl.col("lemma").is_in(list(lemma_of.values()))).group_by("lemma").agg("word")
-    forms = dict(related.rows())
-    return _numbered(types, [[{word, *forms.get(lemma_of[word], [])} for word in phrase] for phrase in words])

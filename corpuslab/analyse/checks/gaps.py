@@ -24,6 +24,8 @@ NEAR_MONTHS, NEAR_WEEKS = 3, 4
 SURPRISE = 5
 # A source is daily if it has documents on this share of its working days.
 DAILY = 0.9
+# It is regular if it has documents in this share of the months around.
+REGULAR = 0.8
 
 
 def gaps(documents: pl.DataFrame, language: str) -> Iterator[Finding]:
@@ -109,8 +111,10 @@ class Months:
         """Documents a day. A day or two at the source's very edge say little, so they count as a week."""
         return np.where(unknown, np.nan, self.counts / np.maximum(self.days, 7))
 
-    def dispersion(self, unknown: np.ndarray) -> float:
-        counts = self.rates(unknown)[~unknown & (self.days >= 14)] * 30
+    def dispersion(self, low: np.ndarray) -> float:
+        """A month beside a hole may hold what the hole lacks, and so says nothing of the usual spread."""
+        doubtful = np.convolve(low, [1, 1, 1])[1:-1] > 0
+        counts = self.rates()[~doubtful & (self.days >= 14)] * 30
         return _dispersion(counts[1:], counts[:-1], least=0.5)
 
     def holes(self) -> Iterator[tuple[int, int, float]]:
@@ -124,8 +128,12 @@ class Months:
             before, after = rates[:start][::-1], rates[end:]
             level = min(np.median(before[:NEAR_MONTHS]), np.median(after[:NEAR_MONTHS]))
             found, expected = self.counts[start:end].sum(), level * self.days[start:end].sum()
-            near = np.concatenate([before[: 2 * NEAR_MONTHS], after[: 2 * NEAR_MONTHS]])
-            regular = level * 30 >= LEAST_A_MONTH and (near > 0).mean() >= 0.7
+            near = np.concatenate([before[:12], after[:12]])
+            regular = (
+                level * 30 >= LEAST_A_MONTH
+                and (near > 0).mean() >= REGULAR
+                and len(near) >= min(end - start, 12)
+            )
             if found < MISSING * expected and (
                 (regular and _surprise(found, expected, dispersion) >= needed)
                 or (yearly[start:end].any() and end - start == 1)
@@ -178,6 +186,9 @@ def _missing_days(
     working = expected >= 1
     both = working[7:] & ~np.isnan(known[7:] + known[:-7])
     dispersion = _dispersion(known[7:][both], known[:-7][both], least=0.05)
+    # A source with far fewer blank days than chance would give never skips one, however little it publishes.
+    blanks = sum(working[start:end].any() for start, end in holes)
+    never_skips = 10 * blanks + 10 <= np.exp(-expected[working]).sum()
     for start, end in holes:
         if not working[start:end].any():
             continue
@@ -190,7 +201,7 @@ def _missing_days(
             lost = np.array([one for one in lost if str(dates[one])[5:] not in holidays], int)
             if len(lost) < 3:
                 continue
-        if _surprise(0, expected[lost].sum(), dispersion) >= SURPRISE + math.log(len(daily)):
+        if never_skips or _surprise(0, expected[lost].sum(), dispersion) >= SURPRISE + math.log(len(daily)):
             period = interval(dates[start], dates[end - 1])
             yield Finding(
                 "missing days",
