@@ -62,6 +62,23 @@ def _legend(ax: Axes, place: str) -> None:
     ax.legend(lines, [str(line.get_label()) for line in lines], loc=place, markerscale=2)  # type: ignore[call-overload]
 
 
+def _draw(
+    ax: Axes,
+    curve: pd.DataFrame,
+    is_fitted: pd.Series,
+    mark: str,
+    colour: str,
+    name: str,
+    law: str,
+    label: str,
+) -> None:
+    """`curve` has x, the observed y and the fitted y. Among several corpora, each keeps to one colour."""
+    x, observed, fitted = (curve[column] for column in curve)
+    ax.plot(x, observed, mark, ms=3, color=colour, label=name + label if name else "Observed")
+    style: dict[str, Any] = {"color": colour} if name else {"color": COLOURS[1], "label": f"{law}: {label}"}
+    ax.plot(x[is_fitted], fitted[is_fitted], "--", lw=1.1, **style)
+
+
 def _short(item: str, length: int = 28) -> str:
     return item if len(item) <= length else f"{item[: length - 1]}…"
 
@@ -80,19 +97,9 @@ def zipf(results: Fits, ax: Axes | None = None) -> Axes:
     """Frequency against rank, with the Zipf–Mandelbrot curve over the ranks that it was fitted to."""
     ax = new_axes(ax)
     for name, fit, colour in _each(results, "zipf", "slope", ax):
-        shown = fit.points
-        fitted = shown[shown["rank"] <= fit.ranks]
+        curve = fit.points[["rank", "frequency", "fitted"]]
         label = f"slope {_stated(fit, 'slope')}, shift {fit.shift:.1f}"
-        ax.plot(
-            shown["rank"],
-            shown["frequency"],
-            ".",
-            ms=3,
-            color=colour,
-            label=name + label if name else "Observed",
-        )
-        style = {"color": colour} if name else {"color": COLOURS[1], "label": f"Zipf–Mandelbrot: {label}"}
-        ax.plot(fitted["rank"], fitted["fitted"], "--", lw=1.1, **style)  # type: ignore[arg-type]
+        _draw(ax, curve, curve["rank"] <= fit.ranks, ".", colour, name, "Zipf–Mandelbrot", label)
         if not name:
             _name_some_words(ax, fit.table)
     _log_axes(ax, "Zipf's law: frequency falls with rank", "Rank", "Frequency")
@@ -107,18 +114,9 @@ def spectrum(results: Fits, ax: Axes | None = None) -> Axes:
     ax = new_axes(ax)
     for name, fit, colour in _each(results, "zipf", "alpha", ax):
         assert fit.spectrum is not None
-        shown, fitted = fit.spectrum, fit.spectrum[fit.spectrum["frequency"] >= fit.xmin]
+        curve = fit.spectrum[["frequency", "share", "fitted"]]
         label = f"α {_stated(fit, 'alpha')} from frequency {fit.xmin:,}"
-        ax.plot(
-            shown["frequency"],
-            shown["share"],
-            ".",
-            ms=3,
-            color=colour,
-            label=name + label if name else "Observed",
-        )
-        style = {"color": colour} if name else {"color": COLOURS[1], "label": f"Power law: {label}"}
-        ax.plot(fitted["frequency"], fitted["fitted"], "--", lw=1.1, **style)  # type: ignore[arg-type]
+        _draw(ax, curve, curve["frequency"] >= fit.xmin, ".", colour, name, "Power law", label)
     _log_axes(ax, "The frequency spectrum", "Frequency", "Types with this frequency or more")
     ax.yaxis.set_major_formatter(
         FuncFormatter(lambda share, _: f"{np.format_float_positional(round(100 * share, 9), trim='-')}%")
@@ -132,16 +130,9 @@ def heaps(results: Fits, ax: Axes | None = None) -> Axes:
     """The vocabulary against the size of the text, with Heaps' curve and the forecast."""
     ax = new_axes(ax)
     for name, fit, colour in _each(results, "heaps", "beta", ax):
-        shown = fit.table[fit.table["words"] >= fit.words / 1000]
-        fitted = shown[shown["words"] >= fit.words / 100]
-        label = f"β {_stated(fit, 'beta')}"
-        ax.plot(shown["words"], shown["types"], color=colour, label=name + label if name else "Observed")
-        style = (
-            {"color": colour}
-            if name
-            else {"color": COLOURS[1], "label": f"Heaps' law: {label}, k {fit.k:.1f}"}
-        )
-        ax.plot(fitted["words"], fitted["fitted"], "--", lw=1.1, **style)  # type: ignore[arg-type]
+        curve = fit.table[fit.table["words"] >= fit.words / 1000]
+        label = f"β {_stated(fit, 'beta')}, k {fit.k:.1f}"
+        _draw(ax, curve, curve["words"] >= fit.words / 100, "-", colour, name, "Heaps' law", label)
         ahead = [fit.words, fit.forecast_words]
         told = {} if name else {"label": f"Forecast: {fit.forecast:,} types in {fit.forecast_words:,} words"}
         ax.plot(ahead, [fit.types, fit.forecast], ":", color=colour, **told)  # type: ignore[arg-type]
