@@ -229,7 +229,7 @@ class _Growth:
         return {copy if copy in new else original for copy, original in ends} & new
 
     def finish(self, rounds: int) -> int:
-        """Sets aside what only an earlier run's other seeds, or its further rounds, had found, and counts it."""
+        """Sets aside what only an earlier run's other seeds or further rounds had found, and counts it."""
         for (strategy,) in self.corpus.folder.rows("SELECT DISTINCT strategy FROM strategies"):
             if (own := re.fullmatch(rf"{re.escape(self.name)} (\d+)", strategy)) and int(own[1]) > rounds:
                 self._forget("strategy = ?", strategy)

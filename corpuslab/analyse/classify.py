@@ -78,7 +78,7 @@ def labelled_ids(corpus: StoredCorpus, labels: str | Iterable[str]) -> list[str]
 
 
 def classifier_score(corpus: StoredCorpus) -> pd.DataFrame:
-    """`method, labels, accuracy, low, high, precision, recall, used`: each classifier against people's labels.
+    """`method, labels, accuracy, low, high, precision, recall, used`: each classifier against people.
 
     The model's score is cross-validated. `precision` and `recall` are for the first class. With no labels,
     the table is empty.
