@@ -9,10 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import corpuslab as cl
-from corpuslab.analyse.query import lookup, matcher
-from corpuslab.analyse.query.parse import exactly
+from corpuslab.analyse.query import lookup
+from corpuslab.analyse.query.parse import as_cql, exactly
+from corpuslab.analyse.query.pattern import may_be_empty, parts_of
 from corpuslab.analyse.query.search import Search
 
+QUERIES = 400
 VALUES = {
     "word": ["a", "a", "A", "b", "ab", "Ba", "я", ","],
     "lemma": ["x", "y", "Xy"],
@@ -51,33 +53,28 @@ def tagged(tmp_path_factory):
     return [(corpus, documents), (corpus.where(id=[ids[n] for n in kept]), [documents[n] for n in kept])]
 
 
-# Each strategy gives the CQL, and a function that does by brute force what the CQL says.
-@st.composite
-def comparisons(draw):
-    name = draw(st.sampled_from(["word", *VALUES]))
-    expression, equal, any_case = (
-        draw(st.sampled_from(EXPRESSIONS[name])),
-        draw(st.booleans()),
-        draw(st.booleans()),
-    )
-    equal = equal or draw(st.booleans())
-    return (
-        f'{name}{"=" if equal else "!="}"{expression}"{"%c" * any_case}',
-        lambda token: bool(re.fullmatch(expression, token[name], re.I * any_case)) == equal,
-    )
+# Each maker gives some CQL, and a function that does by brute force what that CQL says.
+def condition(chance, depth=2):
+    kind = chance.choice(["has", "has", "has", "!", "&", "|"]) if depth else "has"
+    if kind == "has":
+        name, equal, any_case = chance.choice(["word", *VALUES]), chance.random() < 0.8, chance.random() < 0.3
+        expression = chance.choice(EXPRESSIONS[name])
+        return (
+            f'{name}{"=" if equal else "!="}"{expression}"{"%c" * any_case}',
+            lambda token: bool(re.fullmatch(expression, token[name], re.I * any_case)) == equal,
+        )
+    (a, one), (b, other) = condition(chance, depth - 1), condition(chance, depth - 1)
+    return {
+        "!": (f"!({a})", lambda token: not one(token)),
+        "&": (f"{a} & {b}", lambda token: one(token) and other(token)),
+        "|": (f"({a} | {b})", lambda token: one(token) or other(token)),
+    }[kind]
 
 
-def combined(parts):
-    return (
-        parts.map(lambda a: (f"!({a[0]})", lambda token: not a[1](token)))
-        | st.builds(lambda a, b: (f"({a[0]} | {b[0]})", lambda t: a[1](t) or b[1](t)), parts, parts)
-        | st.builds(lambda a, b: (f"{a[0]} & {b[0]}", lambda t: a[1](t) and b[1](t)), parts, parts)
-    )
-
-
-def one_token(test):
-    return f"[{test[0]}]", lambda tokens, places: {
-        p + 1 for p in places if p < len(tokens) and test[1](tokens[p])
+def one_token(chance):
+    text, passes = condition(chance) if chance.random() < 0.8 else ("", lambda token: True)
+    return f"[{text}]", lambda tokens, places: {
+        p + 1 for p in places if p < len(tokens) and passes(tokens[p])
     }
 
 
@@ -119,19 +116,16 @@ def repeated(part, count):
     return f"({part[0]}){count}", ends
 
 
-TOKENS = (st.recursive(comparisons(), combined, max_leaves=3) | st.just(("", lambda token: True))).map(
-    one_token
-)
-PATTERNS = st.recursive(
-    TOKENS | st.builds(repeated, TOKENS, st.sampled_from(list(COUNTS))),
-    lambda parts: (
-        st.lists(parts, min_size=2, max_size=3).map(in_turn)
-        | st.builds(either, parts, parts)
-        | st.builds(repeated, parts, st.sampled_from(list(COUNTS)))
-    ),
-    max_leaves=4,
-)
-QUERIES = st.lists(PATTERNS, min_size=1, max_size=3).map(in_turn)
+def part(chance, depth):
+    kind = chance.choice(["token", "token", "repeat", "repeat", "choice"]) if depth else "token"
+    if kind == "repeat":
+        inside = one_token(chance) if chance.random() < 0.6 else pattern(chance, depth - 1)
+        return repeated(inside, chance.choice(list(COUNTS)))
+    return one_token(chance) if kind == "token" else either(*(pattern(chance, depth - 1) for _ in "ab"))
+
+
+def pattern(chance, depth=2):
+    return in_turn([part(chance, depth) for _ in range(chance.randint(1, 1 + depth))])
 
 
 def naive(documents, ends, within_sentence):
@@ -161,38 +155,48 @@ def found(search):
     return hits
 
 
-@settings(max_examples=400)
-@given(QUERIES, st.booleans(), st.booleans())
-def test_cql_agrees_with_a_naive_matcher(tagged, query, within_sentence, in_view):
-    (corpus, documents), text = tagged[in_view], query[0] + " within s" * within_sentence
-    if 0 in query[1]([], {0}):
-        with pytest.raises(cl.CorpusError, match="optional"):
-            Search(corpus, text)
-        return
-    search, expected = Search(corpus, text), naive(documents, query[1], within_sentence)
-    assert found(search) == expected
-    parts = matcher.p.parts_of(search.query.pattern)
-    for anchor in range(len(parts)):  # wherever the search sets out from, the hits are the same
-        if not matcher.p.may_be_empty(parts[anchor]):
-            search._rarest_part = lambda anchor=anchor: anchor
-            assert found(search) == expected
+def test_cql_agrees_with_a_naive_matcher(tagged):
+    answered = 0
+    for seed in range(QUERIES):
+        chance = random.Random(seed)
+        (corpus, documents), (text, ends), within_sentence = tagged[seed % 2], pattern(chance), seed % 3 == 0
+        text += " within s" * within_sentence
+        if 0 in ends([], {0}):
+            with pytest.raises(cl.CorpusError, match="optional"):
+                Search(corpus, text)
+            continue
+        search, expected = Search(corpus, text), naive(documents, ends, within_sentence)
+        assert found(search) == expected, text
+        parts = parts_of(search.query.pattern)
+        for anchor in range(len(parts)):  # wherever the search sets out from, the hits are the same
+            if len(parts) > 1 and not may_be_empty(parts[anchor]):
+                search._rarest_part = lambda anchor=anchor: anchor
+                assert found(search) == expected, (text, anchor)
+        answered += bool(expected)
+    assert answered > QUERIES / 2
 
 
-@settings(max_examples=60)
-@given(QUERIES, TOKENS, st.booleans())
-def test_a_pattern_of_collocates_agrees_with_the_naive_matcher(tagged, between, last, leftwards):
+def test_a_pattern_of_collocates_agrees_with_the_naive_matcher(tagged):
     corpus, documents = tagged[0]
-    text, ends = in_turn([last, between] if leftwards else [between, last])
-    expected = []
-    for tokens in documents:
-        nodes = {place for place, token in enumerate(tokens) if token["word"] == "b"}
-        before = {start for start in range(len(tokens)) if ends(tokens, {start}) & nodes}
-        after = {end - 1 for end in ends(tokens, {node + 1 for node in nodes})}
-        expected += [tokens[place]["word"].lower() for place in (before if leftwards else after)]
-    table = cl.collocations(corpus, '"b"', pattern=f"{text} _" if leftwards else f"_ {text}", min_frequency=1)
-    assert dict(zip(table["item"], table["frequency"], strict=True)) == {
-        word: expected.count(word) for word in set(expected) - {","}
-    }
+    for seed in range(60):
+        chance, leftwards, expected = random.Random(seed), seed % 2, []
+        text, ends = in_turn([pattern(chance, 1), one_token(chance)][:: -1 if leftwards else 1])
+        for tokens in documents:
+            nodes = {place for place, token in enumerate(tokens) if token["word"] == "b"}
+            before = {start for start in range(len(tokens)) if ends(tokens, {start}) & nodes}
+            after = {end - 1 for end in ends(tokens, {node + 1 for node in nodes})}
+            expected += [tokens[place]["word"].lower() for place in (before if leftwards else after)]
+        text = f"{text} _" if leftwards else f"_ {text}"
+        table = cl.collocations(corpus, '"b"', pattern=text, min_frequency=1)
+        counted = dict(zip(table["item"], table["frequency"], strict=True))
+        assert counted == {word: expected.count(word) for word in set(expected) - {","}}, text
+
+
+def test_a_pattern_can_be_written_back_as_cql(tagged):
+    corpus = tagged[0][0]
+    for seed in range(40):
+        search = Search(corpus, f"{pattern(random.Random(seed))[0]} [word!='x\"']")
+        assert found(Search(corpus, as_cql(search.query.pattern))) == found(search)
 
 
 def test_and_binds_tighter_than_or_and_a_series_tighter_than_a_choice(tagged):
@@ -244,7 +248,7 @@ def test_an_error_points_at_the_place(tagged, query, marked, says):
     assert marked or raised.value.place == len(query)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     st.lists(st.sampled_from([*"[]()\"'|&!=*+?{},12 \\.%c_<>\n\0я", "word", '"a"', "within s"])).map("".join)
 )

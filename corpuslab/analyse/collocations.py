@@ -47,11 +47,11 @@ def collocations(
     search = Search(corpus, query)
     near = _Neighbours(search, window, pattern)
     index, layer = search.index, search.opened.unit(unit)
-    listed = index.is_word & ~is_stop_word(index.types, index.language, stop_words)
+    is_word = index.is_word
 
     def collocates(hits: Hits) -> tuple[int, int, np.ndarray]:
         places, slots = near.places(hits)
-        places = places[listed.take(hits.text.tokens.ids.take(places))]
+        places = places[is_word.take(hits.text.tokens.ids.take(places))]
         return len(hits.starts), slots, layer.ids(hits.text.shard, places)
 
     together, hits, slots = np.zeros(len(layer.strings), np.int64), 0, 0
@@ -61,6 +61,7 @@ def collocations(
     slots = max(slots, hits) if near.side else slots  # a hit that the pattern does not fit had its chance too
     frequency, tokens = search.opened.frequencies(unit, layer), int(search.opened.document_tokens.sum())
     ids = np.flatnonzero(together >= max(min_frequency, 1))
+    ids = ids[~is_stop_word(layer.strings.gather(ids), index.language, stop_words)]
     counts = {"frequency": together[ids], "corpus_frequency": frequency[ids]}
     scores = association(together[ids], hits, frequency[ids], tokens, slots)
     # Log-likelihood is as high for a word that shuns the query as for one that seeks it.

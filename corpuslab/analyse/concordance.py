@@ -10,7 +10,7 @@ import polars as pl
 from corpuslab.analyse.distribution import document_groups
 from corpuslab.analyse.periods import require_choice
 from corpuslab.analyse.query.passages import STORED, passages
-from corpuslab.analyse.query.search import Hits, Search, in_threads
+from corpuslab.analyse.query.search import Hits, Search
 from corpuslab.errors import CorpusError, require_number, unknown
 from corpuslab.language.index import run_starts
 from corpuslab.store.conditions import as_list
@@ -193,7 +193,7 @@ def _lines(
 
     found: dict[str, list] = {name: [] for name in schema}
     with progress("Reading lines", len(shards), "lines") as bar:
-        for part in in_threads(read, map(slice, limits, limits[1:])):
+        for part in search.in_threads(read, map(slice, limits, limits[1:])):
             bar.update(len(part["match"]))
             for name, values in found.items():
                 values += part[name]

@@ -21,6 +21,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 MAX_THREADS = 8
+THREADED_TYPES = 100_000  # a corpus with a smaller vocabulary is searched before threads have started
 SAMPLED_SHARDS, SAMPLED_TOKENS = 3, 3000
 
 
@@ -51,22 +52,6 @@ def _thread_count() -> int:
     return min(worker_count(None), MAX_THREADS)
 
 
-def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-    """Results in order, with only a few held at a time. NumPy and Arrow let threads use every core."""
-    jobs, count = list(jobs), _thread_count()
-    if len(jobs) < 3 or count == 1:
-        yield from map(work, jobs)
-        return
-    with ThreadPoolExecutor(count) as pool:
-        running: deque[Future[Result]] = deque()
-        for job in jobs:
-            running.append(pool.submit(work, job))
-            if len(running) > count + 1:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-
-
 class Search:
     """A query, checked and ready to run on a corpus or view."""
 
@@ -90,9 +75,24 @@ class Search:
             return work(Hits(number, text, *matcher.hits(text, self.query, anchor)))
 
         with progress("Searching", count, "shards") as bar:
-            for result in in_threads(search, range(count)):
+            for result in self.in_threads(search, range(count)):
                 bar.update()
                 yield result
+
+    def in_threads(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+        """Results in order, with only a few held at a time. NumPy and Arrow let threads use every core."""
+        jobs, count = list(jobs), _thread_count()
+        if len(jobs) < 3 or count == 1 or len(self.index.types) < THREADED_TYPES:
+            yield from map(work, jobs)
+            return
+        with ThreadPoolExecutor(count) as pool:
+            running: deque[Future[Result]] = deque()
+            for job in jobs:
+                running.append(pool.submit(work, job))
+                if len(running) > count + 1:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
 
     def by_document(self) -> np.ndarray:
         """How many hits each document of the view has."""

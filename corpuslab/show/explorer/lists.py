@@ -26,7 +26,7 @@ class Overview(Tab):
 
     def fill(self) -> None:
         self.facts.value = ""
-        seen = self.panel.remembered(self.panel.view_code, lambda: glance(self.panel.view))
+        seen = glance(self.panel.view)
         self.facts.value = facts_html(seen.facts)
         call = Call("counts_over_time", self.by.value)
         self.show_figure(call if seen.sources.height <= 7 else call.but(group=None), call.name, 2.8)
@@ -45,21 +45,15 @@ class Frequencies(Tab):
 
     def __init__(self, panel: "Explorer") -> None:
         self.unit = choice("Count", {"words": "word", "lemmas": "lemma", "parts of speech": "upos"})
-        self.n, self.stop_words = number("In runs of", 1, 1, 5), flag("Without stop words")
-        super().__init__(panel, [self.unit, self.n, self.stop_words])
+        self.stop_words = flag("Without stop words")
+        super().__init__(panel, [self.unit, self.stop_words])
 
     def fill(self) -> None:
-        unit, n = self.unit.value, self.n.value
-        table = self.head(
-            Call("frequencies", unit, n=n if n > 1 else None, stop_words=self.stop_words.value or None)
-        )
-
-        def lines(row: pd.Series) -> None:
-            self.panel.read(exactly(row["item"].split(" ") if n > 1 else [row["item"]], unit))
-
+        unit = self.unit.value
+        table = self.head(Call("frequencies", unit, stop_words=self.stop_words.value or None))
         columns = [
             Column("rank", 1, "right dim"),
-            Column("item", 6, follow=lines),
+            Column("item", 6, follow=lambda row: self.panel.read(exactly([row["item"]], unit))),
             Column("frequency", 2, "right"),
             Column("per_million", 2, "right", decimals=1),
             Column("documents", 2, "right"),
@@ -107,7 +101,7 @@ class Duplicates(Tab):
             original=table["original_source"].fillna(table["duplicate_of"]),
         )
         columns = [
-            Column("title", 8, title="document", follow=lambda row: self.panel.open(row["id"])),
+            Column("title", 8, title="document", follow=lambda row: self.panel.show_document(row["id"])),
             Column("source", 3),
             Column("date", 1.8),
             Column("similarity", 1.6, "right", decimals=2),
@@ -115,7 +109,7 @@ class Duplicates(Tab):
                 "original",
                 3,
                 title="repeats one from",
-                follow=lambda row: self.panel.open(row["duplicate_of"]),
+                follow=lambda row: self.panel.show_document(row["duplicate_of"]),
             ),
         ]
         self.show_table(named, columns)
@@ -163,4 +157,4 @@ class Ledger(Tab):
 
     def _open(self, row: pd.Series) -> None:
         if pd.notna(row["document"]):
-            self.panel.open(row["document"])
+            self.panel.show_document(row["document"])

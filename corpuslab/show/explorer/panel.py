@@ -54,7 +54,7 @@ class Explorer(w.VBox):
 
         sources = glance(corpus).sources["source"].head(LISTED_SOURCES).sort().to_list()
         self.source = choice("Source", [("all", None), *map(_option, sources)])
-        self.start, self.end = typed("From", "2007-03", "140px"), typed("To", "2008", "125px")
+        self.start, self.end = typed("From", "yyyy-mm-dd", "150px"), typed("To", "yyyy-mm-dd", "135px")
         self.label = choice("Label", [("any", None), *map(_option, labels.classes_of(corpus.folder))])
         self.distinct, self.size = flag("Without duplicates"), html("cl-note")
         filters = [self.source, self.start, self.end, self.label, self.distinct]
@@ -88,13 +88,18 @@ class Explorer(w.VBox):
         return self.tabs.children[self.tabs.selected_index or 0]
 
     @contextmanager
-    def _at_once(self) -> Iterator[None]:
-        """Several changes, and one answer at the end."""
+    def _quietly(self) -> Iterator[None]:
+        """Changes to controls that ask for no answer yet."""
         held, self._held = self._held, True
         try:
             yield
         finally:
             self._held = held
+
+    @contextmanager
+    def _at_once(self) -> Iterator[None]:
+        with self._quietly():
+            yield
         self.refresh()
 
     def refresh(self) -> None:
@@ -107,7 +112,7 @@ class Explorer(w.VBox):
             self._stored = stored
             self._memory.clear()
         state = stored, self._conditions()
-        if tab.shown_for != state:
+        if tab.shown_for != state or tab is self.overview:  # which also tells of lemmas added meanwhile
             tab.refresh()
             tab.shown_for = None if tab.error.value else state
 
@@ -158,7 +163,7 @@ class Explorer(w.VBox):
     def ask(self, query: str) -> None:
         """Makes this the query of the concordance, the collocations and the trends."""
         if not self._held:
-            with self._at_once():
+            with self._quietly():
                 self._set_query(query)
 
     def _set_query(self, query: str) -> None:
@@ -173,7 +178,7 @@ class Explorer(w.VBox):
             self.concordance.query.value, self.concordance.kind.value = query, "lines"
             self._go_to(self.concordance)
 
-    def open(self, id: str, match: tuple[int, int] | None = None) -> None:
+    def show_document(self, id: str, match: tuple[int, int] | None = None) -> None:
         """Shows a document, with the characters of a match marked."""
         with self._at_once():
             tab, self._came_from = self.document, self.tabs.selected_index

@@ -81,7 +81,7 @@ class Concordance(QueryTab):
         self.say(headline(lines, len(lines)) + " Click a match for its document." * bool(total))
 
     def _open(self, line: pd.Series) -> None:
-        self.panel.open(
+        self.panel.show_document(
             line["document"], None if pd.isna(line["start"]) else (int(line["start"]), int(line["end"]))
         )
 

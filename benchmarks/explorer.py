@@ -1,0 +1,125 @@
+"""How long each action in the panel takes on 25 million tokens of generated news.
+
+python benchmarks/explorer.py [FOLDER]     the corpus is kept in FOLDER for the next run
+
+The time runs from the click until the kernel has the answer's HTML or picture ready to send. Each action is
+new to its panel; the time is the median of three panels, each with other words and a newly opened corpus.
+What a corpus stores once (its index, lemmas, duplicates and quotations) is made beforehand.
+"""
+
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+from generate import generate
+
+import corpuslab as cl
+
+DOCUMENTS = 112_000
+TARGET_MS = 300
+WORDS = [("россии", "страна", "в"), ("человека", "дело", "и"), ("время", "город", "на")]
+
+
+def prepared(folder):
+    corpus = cl.Corpus(folder / "corpus", "ru")
+    if not len(corpus):
+        cl.ingest(corpus, generate(folder / "news.jsonl", DOCUMENTS))
+    cl.annotate(corpus)
+    cl.duplicates(corpus)
+    cl.quoted_ngrams(corpus, lemmatize=True)
+    return corpus.path
+
+
+def actions(panel, word, lemma, commonest):
+    def tab(page):
+        return lambda: setattr(panel.tabs, "selected_index", panel.tabs.children.index(page))
+
+    def put(widget, value):
+        return lambda: setattr(widget, "value", value)
+
+    lines, near, trends, words = panel.concordance, panel.collocations, panel.trends, panel.frequencies
+    return [
+        ("overview by month", put(panel.overview.by, "month")),
+        ("word list", tab(words)),
+        ("word list, next page", words.next.click),
+        ("word list without stop words", put(words.stop_words, True)),
+        (None, put(words.stop_words, False)),
+        ("lemma list", put(words.unit, "lemma")),
+        ("part-of-speech list", put(words.unit, "upos")),
+        (None, put(words.unit, "word")),
+        ("a word's lines", lambda: words.rows.follow(5)),
+        ("concordance of a word", put(lines.query, word)),
+        ("concordance, next page", lines.next.click),
+        ("concordance, sorted", put(lines.sort, "right")),
+        ("concordance, grouped by source", put(lines.group, "source")),
+        ("concordance, sampled", put(lines.sample, 100)),
+        ("concordance, counts by source", put(lines.kind, "counts")),
+        ("concordance, counts by word", put(lines.group, None)),
+        (None, put(lines.sample, None)),
+        (None, put(lines.kind, "lines")),
+        ("concordance of the commonest word, sorted", put(lines.query, commonest)),
+        ("concordance of a wildcard phrase, sorted", put(lines.query, f"{word[:4]}* {commonest}")),
+        ("concordance of three tags, sorted", put(lines.query, '[upos="ADP"] [upos="ADJ"] [upos="NOUN"]')),
+        (
+            "concordance of CQL with a gap, sorted",
+            put(lines.query, f'[lemma="{lemma}"] []{{0,3}} [upos="VERB"]'),
+        ),
+        ("a line's document", lambda: lines.rows.follow(3)),
+        (None, lambda: panel.read(word)),
+        ("collocations", tab(near)),
+        ("collocations by lemma", put(near.unit, "lemma")),
+        ("collocations by pattern", put(near.pattern, '[upos="ADJ"] _')),
+        (None, put(near.pattern, "")),
+        ("a collocate's lines", lambda: near.rows.follow(0)),
+        (None, tab(near)),
+        ("collocations of the commonest word", put(near.query, commonest)),
+        (None, put(near.query, word)),
+        ("trend", tab(trends)),
+        ("trend by source", put(trends.sources, True)),
+        ("trend by source and month", put(trends.by, "month")),
+        ("dispersion", put(trends.kind, "dispersion")),
+        ("quoted or not", put(trends.kind, "chronology")),
+        ("quoted phrases", tab(panel.quoted)),
+        ("quoted phrases, inflected forms joined", put(panel.quoted.lemmatize, True)),
+        ("duplicates", tab(panel.duplicates)),
+        ("ledger", tab(panel.ledger)),
+        (None, lambda: panel.read(word)),
+        ("concordance, filter by source", put(panel.source, "vesti.example")),
+        ("word list of a source", tab(words)),
+        ("word list, filter by dates", put(panel.start, "2010")),
+        ("collocations by lemma, filtered", tab(near)),
+        ("overview, filtered", tab(panel.overview)),
+        (None, put(panel.source, None)),
+        (None, put(panel.start, "")),
+        (None, tab(words)),
+        ("word list, without duplicates", put(panel.distinct, True)),
+    ]
+
+
+def main(folder):
+    path, times = prepared(folder), {}
+    for words in WORDS:
+        panel = cl.explore(cl.Corpus(path), folder=folder / "saved")
+        for name, action in actions(panel, *words):
+            wall, cpu = time.perf_counter(), time.process_time()
+            action()
+            spent = time.perf_counter() - wall, time.process_time() - cpu
+            assert not panel.current.error.value, (name, panel.current.error.value)
+            if name:
+                assert panel.current.code.value, name
+                times.setdefault(name, []).append(spent)
+    rows = [
+        (name, *(1000 * statistics.median(kind) for kind in zip(*spent, strict=True)), 1000 * spent[0][1])
+        for name, spent in times.items()
+    ]
+    table = pd.DataFrame(rows, columns=["action", "ms", "CPU ms", "CPU ms, first panel"])
+    print(table.to_string(index=False, float_format="{:,.0f}".format))
+    print(f"{(table['ms'] <= TARGET_MS).sum()} of {len(table)} actions within {TARGET_MS} ms")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        main(Path(sys.argv[1] if len(sys.argv) > 1 else scratch))
