@@ -64,6 +64,7 @@ def test_the_verdict_says_what_the_data_cannot_tell():
     assert "cannot tell “site” (19%) from “name” (11%)" in verdict
     assert "no strategy is clearly the best" in verdict
     assert "cannot tell “site” (82%) from “phrase” (82%)." in verdict
+    assert "too small for any" in cl.strategy_verdict(totals({"a": (50, 0, 50), "b": (51, 0, 49)}))
     assert "no other strategy" in cl.strategy_verdict(totals({"one": (1, 2, 3)}))
 
 

@@ -3,7 +3,7 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from made_acts import corpus_of, ids_of
+from made_acts import CORRECT, WRONG, corpus_of, ids_of
 from nltk.lm import Vocabulary, WittenBellInterpolated
 
 import corpuslab as cl
@@ -82,3 +82,15 @@ def test_the_model_is_the_one_that_nltk_would_fit(tmp_path, order):
     assert len(cl.plot.perplexity(table).lines) == 3
     with pytest.raises(cl.CorpusError, match="typo: There is no corpus in"):
         cl.perplexity(model, {"typo": tmp_path / "none"})
+
+
+def test_a_model_predicts_its_own_domain_best(tmp_path):
+    texts = [*CORRECT.values(), *WRONG.values()]
+    corpus = corpus_of(tmp_path, texts)
+    acts = corpus.where(label="correct")
+    views = cl.split_views(acts, cl.splits(acts, [0.7, 0, 0.3]))
+    model = cl.ngram_model(views["train"])
+    table = cl.perplexity(model, {"test": views["test"], "outside": corpus.where(label="wrong")})
+    inside, outside = table.query("order == 3").itertuples()
+    assert inside.perplexity < outside.perplexity
+    assert inside.unknown_share < outside.unknown_share

@@ -14,6 +14,7 @@ from corpuslab.store.corpus import StoredCorpus
 
 COLUMNS = ["measure", "first", "second", "difference", "p", "p_adjusted", "differ", "more_labels"]
 TIES_NAMED = 4
+MOST_LABELS = 5000  # that anyone would read for one strategy
 SOURCES = {
     "labels": "These shares rest on people's labels.",
     "classifier": "These shares are estimated by the classifier alone, and the intervals leave out its "
@@ -141,6 +142,8 @@ def _ties(table: pd.DataFrame, pairs: pd.DataFrame, measure: str) -> list[str]:
 def _remedy(both: list[dict[Any, Any]], more: Any) -> str:
     if pd.isna(more):
         return ""
+    if more > MOST_LABELS:
+        return "; the gap is too small for any practical sample to settle"
     if any(more > one.get("documents", math.inf) - one["n"] for one in both):
         return f"; that would take about {more:,} more documents of each, so search for more"
     return f"; if that gap is real, about {more:,} more labels for each would settle it"
