@@ -95,7 +95,7 @@ def test_every_token_is_found_at_its_place(tmp_path_factory, texts):
 
 def test_imported_tokens_that_do_not_spell_the_text_are_shown_themselves(tmp_path):
     rows = ["1-2\tdel", "1\tdi", "2\til", "3\tNew York"]
-    lines = ["# text = del New York", *(row + "\t_" * 8 for row in rows)]
+    lines = ["# text = del New York", *(row + "\tx\tX" + "\t_" * 6 for row in rows)]
     (tmp_path / "a.conllu").write_text("\n".join(lines) + "\n\n", encoding="utf-8")
     corpus = cl.Corpus(tmp_path / "corpus")
     cl.ingest(corpus, tmp_path / "a.conllu", workers=1)

@@ -30,7 +30,7 @@ def collocations(
     stop_words: StopWords = False,
     limit: int | None = None,
 ) -> pd.DataFrame:
-    """`item, frequency, corpus_frequency, expected, log_dice, mi, t_score, log_likelihood`, the strongest first.
+    """`item, frequency, corpus_frequency, expected, log_dice, mi, t_score, log_likelihood`, the best first.
 
     A collocate is a word, or with `unit="lemma"` a lemma, within `window` tokens of a hit: one number, or
     (left, right). Windows stay in the document, or in the sentence for a query that ends `within s`.
@@ -110,12 +110,9 @@ def pair_query(
     relation, side = (None, 0) if pattern is None else parse_relation(pattern)
     within = " within s" * (node.within_sentence or bool(relation and relation.within_sentence))
     if relation and side:
-        *between, far = p.parts_of(relation.pattern)[::side]
-        if not isinstance(far, p.Test):  # any way through the pattern may end in the collocate
-            between, far = [p.Repeat(p.ANY_TOKEN, 0, 5)], p.ANY_TOKEN
-        collocate = word if far == p.ANY_TOKEN else p.All((far, word))
-        return as_cql(p.series([node.pattern, *between, collocate][::side])) + within
-    wanted = p.All((relation.pattern, word)) if relation and relation.pattern != p.ANY_TOKEN else word  # type: ignore[arg-type]
+        rest = p.ending_in(relation.pattern, word, side)
+        return as_cql(p.series([node.pattern, rest][::side])) + within
+    wanted = p.ending_in(relation.pattern, word, 1) if relation else word
     (left, right), hit, other = window_sides(window), as_cql(node.pattern), as_cql(wanted)
     gaps = [f" []{{0,{reach - 1}}} " if reach > 1 else " " for reach in (left, right)]
     options = [other + gaps[0] + hit] * bool(left) + [hit + gaps[1] + other] * bool(right)
@@ -137,6 +134,7 @@ class _Neighbours:
     def __init__(self, search: Search, window: int | tuple[int, int], pattern: str | None) -> None:
         self.left, self.right = window_sides(window)
         self.within_sentence = search.query.within_sentence
+        self.relation: p.Query | None
         self.relation, self.side = (None, 0) if pattern is None else parse_relation(pattern)
         if self.relation:
             search.tests.add(self.relation)

@@ -9,7 +9,7 @@ SHORTEST = 4  # letters; what is shorter is mostly an abbreviation or a function
 
 
 def common_words(corpus: StoredCorpus, count: int = 3) -> list[str]:
-    """The most frequent words of four letters or more that are not stop words. There may be fewer, or none."""
+    """The most frequent words of four letters or more that are not stop words. There may be none."""
     require_number("count", count)
     if not opened(corpus).document_words.any():
         return []

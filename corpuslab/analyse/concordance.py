@@ -23,7 +23,7 @@ SORTED_TOKENS = 3
 MAX_LINES = 1_000_000
 MAX_TOKENS = 50_000_000  # in all the lines of one table
 LAST = np.iinfo(np.int32).max
-# Hits are kept as the columns of an array. Its last rows say where they are, and those above give their order.
+# Hits are the columns of an array. Its last rows say where they are, and those above give their order.
 SHARD, START, END = -3, -2, -1
 LINE = {"left": pl.String, "match": pl.String, "right": pl.String, "start": pl.Int64, "end": pl.Int64}
 
@@ -41,12 +41,12 @@ def concordance(
     context: int = 8,
     columns: Sequence[str] = ("source", "date"),
 ) -> pd.DataFrame:
-    """`left, match, right, document, url`, the other `columns`, and the match's `start` and `end` in the text.
+    """`left, match, right, document, url`, other `columns`, and the match's `start` and `end` in the text.
 
     The query is a phrase in any case, with `*` for any letters and `|` between alternatives; or CQL.
-    `limit` lines make a `page`; without it all come. `sort` is "left", "right" or "match", else the corpus's
-    order. `sample` draws that many hits first. `group` puts together the lines of each value of a column, or of
-    each "year". `context` is in tokens. `attrs["hits"]` and `attrs["documents"]` count all that was found.
+    `limit` lines make a `page`; without it all come. `sort` is "left", "right" or "match"; else lines are in
+    the corpus's order. `sample` draws that many hits first. `group` puts together the lines of each value of
+    a column, or of each "year". `context` is in tokens. `attrs["hits"]` and `attrs["documents"]` count all.
 
     >>> cl.concordance(corpus, '[lemma="approvare"] []{0,2} [upos="NOUN"] within s', limit=20, sort="right")
     """

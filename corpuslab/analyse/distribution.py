@@ -50,7 +50,7 @@ def document_groups(corpus: StoredCorpus, column: str) -> tuple[np.ndarray, pl.S
 def trend(
     corpus: StoredCorpus, query: Queries, by: str = "year", *, group: str | None = None
 ) -> pd.DataFrame:
-    """`period, query, hits, words, per_million, documents, documents_with_hits`: hits a million words over time.
+    """`period, query, hits, words, per_million, documents, documents_with_hits`: a query's rate over time.
 
     `query` is a phrase or CQL, a list of them, or a mapping from names to them. `by` and `group` are as in
     `cl.counts_over_time`. A period with no words has no rate.
@@ -73,7 +73,7 @@ def match_counts(
     """How many hits there are of each kind, the most first.
 
     By "word" or "lemma" it counts what was matched, in lower case: `item, hits, per_million, share`.
-    By a column or a period it gives `hits, words, per_million, documents, documents_with_hits` for each value.
+    By a column or a period, each value has `hits, words, per_million, documents, documents_with_hits`.
     """
     if limit is not None:
         require_number("limit", limit)
@@ -125,8 +125,8 @@ def dispersion(corpus: StoredCorpus, query: Queries, parts: int = 500) -> pd.Dat
     """`query, part, hits, tokens, date`: the hits in each of `parts` equal stretches of the corpus.
 
     The documents are laid end to end by date, the undated last. `date` is that at which a part begins.
-    `attrs["summary"]` has each query's `hits`, the `documents` that hold them, and Gries's `dp` over documents:
-    0 if the hits are spread as the words are, near 1 if they sit in a few.
+    `attrs["summary"]` has each query's `hits`, the `documents` that hold them, and Gries's `dp` over
+    documents: 0 if the hits are spread as the words are, near 1 if they sit in a few.
     """
     require_number("parts", parts, least=1)
     if parts > MAX_PARTS:
@@ -155,7 +155,7 @@ def dispersion(corpus: StoredCorpus, query: Queries, parts: int = 500) -> pd.Dat
     for name, search in searches.items():
         found = [(np.zeros(parts, np.int64), np.arange(0)), *search.map(counted)]
         hits = np.concatenate([by_document for _, by_document in found])
-        by_part = pl.Series("hits", sum(by_part for by_part, _ in found))
+        by_part = pl.Series("hits", np.sum([counts for counts, _ in found], axis=0))
         tables.append(grid.with_columns(by_part, query=pl.lit(name)))
         count, held = int(hits.sum()), int(np.count_nonzero(hits))
         dp = float(np.abs(hits / count - words / max(words.sum(), 1)).sum() / 2) if count else None

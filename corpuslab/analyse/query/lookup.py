@@ -166,7 +166,7 @@ class Text:
 
 
 def stretches(limits: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """For places in order, which stretch between two limits each lies in. The fewer are sought in the more."""
+    """For places in order, the stretch between two limits that each lies in."""
     if len(places) < len(limits):
         return np.searchsorted(limits, places, "right") - 1
     return np.repeat(np.arange(len(limits) - 1), np.diff(np.searchsorted(places, limits)))

@@ -29,7 +29,7 @@ def parse(text: str, language: str) -> Query:
 
 
 def parse_relation(text: str) -> tuple[Query, int]:
-    """A pattern of collocates without its `_`, and its side of the hit: -1, 1, or 0 for a test of one token."""
+    """A pattern of collocates without its `_`, and its side of the hit: -1, 1, or 0 for a single token."""
     _require_text(text)
     query = _cql(text)
     parts = p.parts_of(query.pattern)

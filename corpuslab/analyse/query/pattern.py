@@ -134,6 +134,22 @@ def openers(pattern: Pattern) -> tuple[Test, ...]:
     return tuple(found)
 
 
+def ending_in(pattern: Pattern, test: Test, side: int) -> Pattern:
+    """The pattern, narrowed to the matches whose last token (`side` 1) or first token (-1) passes a test."""
+    match pattern:
+        case Choice(options):
+            return choice([ending_in(option, test, side) for option in options])
+        case Repeat(part, least, most):
+            others = [] if most == 1 else [Repeat(part, max(least - 1, 0), most and most - 1)]
+            return series([*others, ending_in(part, test, side)][::side])
+        case Series(parts):
+            ordered = parts[::side]
+            lasts = [n for n in range(len(parts)) if all(map(may_be_empty, ordered[n + 1 :]))]
+            return choice([series([*ordered[:n], ending_in(ordered[n], test, side)][::side]) for n in lasts])
+    assert isinstance(pattern, Test)
+    return test if pattern == ANY_TOKEN else All((pattern, test))
+
+
 def literal(expression: str) -> str | None:
     """The one string that a regular expression matches, if it is plainly written."""
     plain = re.fullmatch(r"(?:[^\\.^$*+?()\[\]{}|]|\\[^\w\s<>])*", expression)

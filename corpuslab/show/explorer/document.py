@@ -4,7 +4,7 @@ import io
 import re
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import ipywidgets as w
 import pandas as pd
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 LEAD = 400  # characters shown before a match; what comes earlier is folded away
 SHOWN = 60_000
+STEPS = 200
 DESCRIBED = ("source", "date", "time", "category", "author")
 
 
@@ -72,6 +73,7 @@ class Document(Tab):
         return self.call.run(self.panel.corpus)
 
     def _raw_page(self, id: str) -> None:
+        language = self.panel.corpus.language
         try:
             kind, data = opened(self.panel.corpus.original(id))
         except Refused as refusal:
@@ -80,8 +82,8 @@ class Document(Tab):
             show_if(True, self.sheet)
             self.picture.value = png(self.panel.corpus.page_picture(id, self.sheet.value))
             show_if(True, self.picture)
-        elif encoding := kind not in ("DOCX", "ODT") and encoding_of(
-            telling_part(io.BytesIO(data)), self.panel.corpus.language
+        elif kind not in ("DOCX", "ODT") and (
+            encoding := encoding_of(telling_part(io.BytesIO(data)), language)
         ):
             source = data[: 4 * SHOWN].decode(encoding, "replace")
             cut = _cut_note(len(data) - 4 * SHOWN, "bytes")
@@ -120,13 +122,11 @@ def text_html(text: str, match: tuple[int, int] | None) -> str:
 
 
 def chain_html(steps: pd.DataFrame) -> str:
-    def value(step: str, text: Any) -> str:
-        if step in ("url", "link") and re.match(r"https?://", text, re.IGNORECASE):
-            return f'<a href="{escape(text)}" target="_blank" rel="noopener noreferrer">{escape(cell_text(text))}</a>'
-        return escape(cell_text(text))
+    def row(step: str, value: str, detail: str) -> str:
+        shown, note = escape(cell_text(value)), escape(cell_text(detail))
+        if step in ("url", "link") and re.match(r"https?://", value, re.IGNORECASE):
+            shown = f'<a href="{escape(value)}" target="_blank" rel="noopener noreferrer">{shown}</a>'
+        return f'<tr><th>{step}</th><td>{shown}</td><td class="cl-note">{note}</td></tr>'
 
-    rows = (
-        f'<tr><th>{step}</th><td>{value(step, text)}</td><td class="cl-note">{escape(cell_text(detail))}</td></tr>'
-        for step, text, detail in steps.head(200).itertuples(index=False)
-    )
-    return f'<div class="cl-chain"><table>{"".join(rows)}</table></div>'
+    rows = "".join(row(*step) for step in steps.head(STEPS).itertuples(index=False))
+    return f'<div class="cl-chain"><table>{rows}</table>{_cut_note(len(steps) - STEPS, "steps")}</div>'

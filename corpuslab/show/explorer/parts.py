@@ -16,7 +16,7 @@ ROWS = 20
 
 
 class Call:
-    """A call of a public function on a corpus. It can be run, and written as the Python that does the same."""
+    """A call of a public function, or with a dot of a method. It can be run, and written out as Python."""
 
     def __init__(self, name: str, /, *arguments: Any, **options: Any) -> None:
         """An option that is None is left to its default."""

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class Tab(w.VBox):
-    """It is worked out only while it is in sight. A subclass gives `fill`, which calls the `show_` methods."""
+    """It is worked out only while in sight. A subclass gives `fill`, which calls the `show_` methods."""
 
     title = ""
 

@@ -1,5 +1,7 @@
 """Figures of a query: its collocates, its trend and its dispersion."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -75,13 +77,16 @@ def trend(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for number, (name, rows) in enumerate(parts.items()):
         words, hits = time.values(rows, "words"), time.values(rows, "hits")
         rates = 1e6 * hits / np.where(words > 0, words, np.nan)
-        look = {"color": COLOURS[number % len(COLOURS)], "markersize": 4 if len(places) <= 60 else 2}
+        look: dict[str, Any] = {
+            "color": COLOURS[number % len(COLOURS)],
+            "markersize": 4 if len(places) <= 60 else 2,
+        }
         marker, few = MARKERS[number // len(COLOURS) % len(MARKERS)], (words > 0) & (words < FEW_WORDS)
         handles += ax.plot(places, rates, marker=marker, linewidth=1.5 if len(places) <= 60 else 0.9, **look)
         if few.any():
             ax.plot(places[few], rates[few], marker, markerfacecolor="white", **look)
         labels.append(f"{shortened(name, 24)} ({counted(int(hits.sum()), 'hit')})")
-        thin |= few.any()
+        thin |= bool(few.any())
     if len(parts) == 1:
         labels = [counted(int(hits.sum()), "hit")]
     if thin:
