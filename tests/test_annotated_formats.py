@@ -103,6 +103,11 @@ def test_the_columns_of_another_tools_vertical_file_are_told_apart(tmp_path):
     assert corpus.documents()[["title", "text"]].to_numpy().tolist() == [["T", "Die Katzen."]]
 
 
+def test_a_very_long_sentence_is_exported(tmp_path):
+    written = cl.export(corpus_of(tmp_path, ["kedi " * 200_000], "tr"), tmp_path / "long.conllu")
+    assert written.read_text(encoding="utf-8").count("kedi") == 400_000
+
+
 def test_an_export_needs_annotation_only_where_there_is_a_tagger(tmp_path):
     with pytest.raises(cl.CorpusError, match=r"cl\.annotate"):
         cl.export(corpus_of(tmp_path / "it", ["gatto"]), tmp_path / "it.conllu")

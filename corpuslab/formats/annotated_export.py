@@ -59,13 +59,6 @@ def write_vertical(corpus: StoredCorpus, batches: Batches, path: Path) -> None:
 
 def write_conllu(corpus: StoredCorpus, batches: Batches, path: Path) -> None:
     fields = ["word", "lemma", "upos", "xpos", "ud_feats"]
-    spaced = pl.col("word") + _when((pl.col("gap") != "") & ~CLOSES, " ")
-    opens_paragraph = (pl.col("gap").shift() == "\n") | (pl.col("sentence") == 1)
-    comments = pl.concat_str(
-        _when(opens_paragraph, "# newpar\n"),
-        pl.format("# sent_id = {}-{}\n", "id", "sentence"),
-        pl.format("# text = {}\n", spaced.str.join("").over("document", "sentence")),
-    )
     misc = pl.when(pl.col("gap") == "").then(pl.lit("SpaceAfter=No")).otherwise(pl.lit("_"))
     row = pl.concat_str("position", *fields, pl.lit("_\t_\t_"), misc, separator="\t")
 
@@ -81,8 +74,22 @@ def write_conllu(corpus: StoredCorpus, batches: Batches, path: Path) -> None:
             "".join(head) + body if body else ""
         )  # the format has no place for a document without a sentence
 
-    _write(
-        corpus, path, fields, pl.concat_str(row, pl.lit("\n"), _when(CLOSES, "\n")), with_comments, comments
+    lines = pl.concat_str("comments", row, pl.lit("\n"), _when(CLOSES, "\n"), ignore_nulls=True)
+    _write(corpus, path, fields, lines, with_comments, _with_sentence_comments)
+
+
+def _with_sentence_comments(tokens: pl.DataFrame) -> pl.DataFrame:
+    """Gives a sentence's `comments` to its first token alone. On every row they would fill the memory."""
+    spaced = pl.col("word") + _when((pl.col("gap") != "") & ~CLOSES, " ")
+    opens_paragraph = (pl.col("gap").shift() == "\n") | (pl.col("sentence") == 1)
+    rows = tokens.with_columns(spaced=spaced, paragraph=_when(opens_paragraph, "# newpar\n"))
+    sentences = rows.group_by("document", "sentence").agg(
+        pl.first("paragraph", "id", "position"), pl.col("spaced").str.join("")
+    )
+    comments = pl.format("{}# sent_id = {}-{}\n# text = {}\n", "paragraph", "id", "sentence", "spaced")
+    place = ["document", "sentence", "position"]
+    return tokens.join(
+        sentences.select(*place, comments=comments), on=place, how="left", maintain_order="left"
     )
 
 
@@ -114,22 +121,14 @@ def _write(
     fields: Sequence[str],
     lines: pl.Expr,
     whole: Callable[[Document, str], str],
-    comments: pl.Expr | None = None,
+    prepare: Callable[[pl.DataFrame], pl.DataFrame] = lambda tokens: tokens,
 ) -> None:
-    """`lines` gives a token's lines, `comments` what precedes a sentence, and `whole` a document."""
+    """`lines` gives a token's lines, from the table that `prepare` makes; `whole` gives a document."""
     runs = _runs(corpus, fields)
     with open_output(path) as file, progress("Exporting", len(corpus), "documents") as bar:
         for documents, tokens in runs:
-            if comments is not None:
-                # Only a sentence's first row is given its text, which may be very long.
-                tokens = tokens.with_columns(before=pl.when(OPENS).then(comments))
-            line = lines if comments is None else pl.concat_str("before", lines, ignore_nulls=True)
-            bodies = dict(
-                tokens.select("document", line=line)
-                .group_by("document")
-                .agg(pl.col("line").str.join(""))
-                .rows()
-            )
+            written = prepare(tokens).select("document", line=lines)
+            bodies = dict(written.group_by("document").agg(pl.col("line").str.join("")).rows())
             for place, document in enumerate(documents.iter_rows(named=True)):
                 file.write(whole(document, bodies.get(place, "")).encode())
             bar.update(documents.height)
