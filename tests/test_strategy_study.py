@@ -11,10 +11,10 @@ import corpuslab as cl
 from corpuslab.study.plan import read_plan
 from corpuslab.study.project import SHIPPED
 
-NOTEBOOKS = ["01-search", "03-download", "04-convert", "32-compare-strategies"]
+NOTEBOOKS = ["01-search", "03-download", "04-convert", "30-label", "31-classify", "32-compare-strategies"]
 
 
-def tables_of_two_runs(tmp_path, notebooks, *options):
+def tables_of_two_runs(tmp_path, *options):
     """Runs the study in two new projects at once, and gives the folder of tables that they agree on."""
     folders = [tmp_path / name for name in ("one", "two")]
     runs = []
@@ -26,7 +26,7 @@ def tables_of_two_runs(tmp_path, notebooks, *options):
             "params/strategies.yaml",
             "-p",
             "notebooks",
-            str(notebooks),
+            str(NOTEBOOKS),
             "-p",
             "workers",
             "1",
@@ -43,7 +43,7 @@ def tables_of_two_runs(tmp_path, notebooks, *options):
 
 
 def test_two_runs_on_generated_documents_give_equal_tables(tmp_path):
-    figures = tables_of_two_runs(tmp_path, [*NOTEBOOKS[:3], "30-label", "31-classify", NOTEBOOKS[3]])
+    figures = tables_of_two_runs(tmp_path)
     table = pd.read_csv(figures / "strategies.csv", index_col="strategy")
     assert table["precision"].idxmax() == "phrase"
     assert table["acceptable"]["site"] == 1  # a town's own site has nothing but its own documents
@@ -59,7 +59,7 @@ def test_two_runs_on_real_documents_give_equal_tables(tmp_path, shared_data):
     for file in sorted((shared_data / "acts" / "files").iterdir())[::3]:
         shutil.copy(file, tmp_path / "files")
     figures = tables_of_two_runs(
-        tmp_path, NOTEBOOKS, "-p", "practice_files", str(tmp_path / "files"), "-p", "ocr", "false"
+        tmp_path, "-p", "practice_files", str(tmp_path / "files"), "-p", "ocr", "false"
     )
     assert pd.read_csv(figures / "strategies.csv")["n"].min() >= 10
     assert "Generated practice text" not in (figures / "strategies.svg").read_text(encoding="utf-8")
