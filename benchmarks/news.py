@@ -99,12 +99,15 @@ def differences(ours, theirs, texts):
                 "takes the words before an inner quotation": rf"{mark}{first} {second}{opens}\w",
             }
             if side == "corpuslab":
+                nested = rf"{mark}{mark}{first}{mark} {second}|{mark}{first} (?:{mark}|'){second}"
+                spaced = rf"\s+{first}\s+{second}\s*|{first}\s+{second}\s+|{first}(?:\s\s+|[^\S ]){second}"
+                odd = rf"(?=.{{0,{len(phrase) - 1}}}[^а-яё -])"
                 patterns = {
-                    "misses a quotation with another inside": rf"{mark}{mark}{first}{mark} {second}|{mark}{first} (?:{mark}|'){second}",
+                    "misses a quotation with another inside": nested,
                     "misses single marks": rf"['‘‹]{first} {second}['’›]",
-                    "misses other spaces": rf"{mark}(?:\s+{first}\s+{second}\s*|{first}\s+{second}\s+|{first}(?:\s\s+|[^\S ]){second}){mark}",
+                    "misses other spaces": rf"{mark}(?:{spaced}){mark}",
                     "uses up a mark that two quotations share": rf"\w{mark}{first} {second}{mark}",
-                    "misses a letter outside а-я, or an abbreviation": rf"{mark}(?=.{{0,{len(phrase) - 1}}}[^а-яё -]){first} {second}{mark}",
+                    "misses other letters, and abbreviations": rf"{mark}{odd}{first} {second}{mark}",
                 }
             cause = next((c for c, p in patterns.items() if any(re.search(p, text) for text in near)), None)
             causes.setdefault(f"pipeline {cause}" if cause else f"unexplained, {side} only", Counter())[
@@ -153,9 +156,7 @@ def titles(data, folder):
         start = time.perf_counter()
         assert cl.title_similarity(corpus, workers=workers)["similarity"].tolist() == theirs
         waits[workers] = time.perf_counter() - start
-    return [
-        f"Titles: all values equal. By the clock, {waits[1]:.2f} s on one core and {waits[None]:.2f} s on all."
-    ]
+    return [f"Titles: all equal. By the clock, {waits[1]:.2f} s on one core and {waits[None]:.2f} s on all."]
 
 
 def edited(texts, count, seed=0):
@@ -229,7 +230,7 @@ def duplicates(data, folder):
     assert all(abs(exact[pair] - value) < 1e-12 for pair, value in ours.items()), "a false pair"
     assert set(table["id"]) == set(pairs["id"])
     return [
-        f"Duplicates: an exact comparison finds {len(exact):,} pairs. We find {len(ours):,} and no false one; "
+        f"Duplicates: {len(exact):,} pairs by exact comparison. We find {len(ours):,} and no false one; "
         f"datasketch finds {len(theirs & exact.keys()):,} and {len(theirs - exact.keys()):,} false ones."
     ]
 

@@ -48,7 +48,7 @@ def _first_words(index: Index, n: int, shard: Shard) -> pl.Series:
 
 
 def openings(corpus: StoredCorpus, *, workers: Workers = None) -> pd.DataFrame:
-    """`id, source, opening`: each text up to its first comma, or the end of its first sentence if that is sooner."""
+    """`id, source, opening`: each text up to its first comma, or to the end of its first sentence."""
     require_corpus(corpus)
     return _with_documents(corpus, map_shards(_openings, corpus.shards(), workers, "Reading openings"))
 

@@ -82,7 +82,7 @@ class PerShard:
         map_shards(self._prepare, missing, workers, description)
 
     def of_view(self, shards: Sequence[Shard]) -> Iterator[pl.DataFrame]:
-        """The tables without the rows that a view leaves out. `row` becomes `document`, its number in the view."""
+        """The rows that a view keeps, with `document`, their number in the view, in place of `row`."""
         first = 0
         for shard in shards:
             yield in_view(self.whole(shard), shard, first)

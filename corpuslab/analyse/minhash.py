@@ -59,7 +59,7 @@ def hashed_words(index: Index, shard: Shard) -> np.ndarray:
 
 
 def signatures(index: Index, shard: Shard) -> pl.DataFrame:
-    """`row, fingerprint, signature` for each row with a word. Equal fingerprints mean equal words in order."""
+    """`row, fingerprint, signature` for each row with a word. The fingerprint is a hash of all its words."""
     sizes = index.words_by_document(shard).astype(np.int64)
     rows, words = np.flatnonzero(sizes), hashed_words(index, shard)
     values, counts = shingles(words[words != 0], sizes[rows])

@@ -146,7 +146,7 @@ class Grid:
     def sums(
         self, counts: Mapping[str, np.ndarray | pl.Series], dates: pl.Series | None = None
     ) -> pl.DataFrame:
-        """The rows with the sum of each count that the documents have, and the `first` and `last` of `dates`."""
+        """The rows with the sum of each of the documents' counts, and the `first` and `last` of `dates`."""
         sums = (
             np.bincount(self.cells, np.asarray(one)[self.documents], self.rows.height)
             for one in counts.values()

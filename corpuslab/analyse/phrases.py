@@ -33,10 +33,10 @@ def chronology(
 ) -> pd.DataFrame:
     """`period, quoted, unquoted`, each also `_per_million` of the period's `words`; `documents, first, last`.
 
-    A use is quoted if the phrase fills its quotation marks, as in `quoted_ngrams`; one within a longer quotation
-    is unquoted. Case does not matter, and with `inflected` every form of each word counts. `documents` have the
-    phrase, and `first` and `last` are the dates of its first and last use in the period; those of the whole
-    corpus are in `attrs`. `by` and `group` are as in `counts_over_time`.
+    A use is quoted if the phrase fills its quotation marks, as in `quoted_ngrams`; one within a longer
+    quotation is unquoted. Case does not matter, and with `inflected` every form of each word counts.
+    `documents` have the phrase, and `first` and `last` are the dates of its first and last use in the period;
+    those of the whole corpus are in `attrs`. `by` and `group` are as in `counts_over_time`.
     """
     by = chosen_period(corpus, by)
     search = Search(corpus, [phrase], inflected, workers)
@@ -66,8 +66,8 @@ def phrase_table(
 ) -> pd.DataFrame:
     """`phrase, quoted, unquoted, documents, first, last, years`, and both counts per million words.
 
-    It is the `chronology` of each phrase in one row, and tells a phrase that is rare from one that is only rarely
-    quoted. Give a list of phrases, or a table with a `phrase` column.
+    It is the `chronology` of each phrase in one row, and tells a phrase that is rare from one that is only
+    rarely quoted. Give a list of phrases, or a table with a `phrase` column.
     """
     require_corpus(corpus)
     if isinstance(phrases, pd.DataFrame) and "phrase" not in phrases:
@@ -140,8 +140,9 @@ def contexts(
 ) -> pd.DataFrame:
     """`side, context, frequency, share`: the `width` words on the left and right of a phrase, in lower case.
 
-    Punctuation is passed over, and a context ends with its sentence, so it may be shorter or absent. `share` is of
-    all the phrase's uses. `quoted` keeps those that fill their quotation marks (True), or the others (False).
+    Punctuation is passed over, and a context ends with its sentence, so it may be shorter or absent. `share`
+    is of all the phrase's uses. `quoted` keeps those that fill their quotation marks (True), or the others
+    (False).
     """
     require_corpus(corpus)
     require_number("width", width, least=1)

@@ -14,14 +14,14 @@ from corpuslab.language.resources import settings, word_list
 
 MAX_WORDS = 10
 MAX_BYTES = 240
-# Each double mark with the way it faces unless its neighbours say otherwise: 1 opens, -1 closes, 0 is straight.
+# The way each double mark faces unless its neighbours say otherwise: 1 opens, -1 closes, 0 is straight.
 DOUBLE = {'"': 0, "«": 1, "»": -1, "„": 1, "“": 1, "”": -1, "‟": 1}
 SINGLE = "'‘’‚‹›"
 MARKS = "".join(DOUBLE) + SINGLE
 SPACE, PUNCTUATION, WORD = range(3)
 BLOCK = 1 << 17  # bytes that stay in the processor's cache
 
-# What kind of character each code point is, up to the arrows and symbols. Any later one is taken for a letter.
+# What kind of character each code point is, up to the arrows and symbols. Any later one is a letter.
 _KINDS = np.full(0x2C01, WORD, np.int8)
 _KINDS[:0xC0] = [WORD if chr(code).isalnum() else PUNCTUATION for code in range(0xC0)]
 _KINDS[0x2000:0x2C00] = PUNCTUATION
@@ -73,7 +73,7 @@ def quotations(texts: pl.Series, language: str) -> pl.DataFrame:
     starts, ends = spans[:, np.argsort(spans[0], kind="stable")]
     has_mark = np.append(doubles.start, len(data))[np.searchsorted(doubles.start, starts)] < ends
     nests = has_mark | (np.append(starts[1:], len(data)) < ends)
-    # The innermost quotations do not overlap, so they are every second string of an array over the same bytes.
+    # Innermost quotations do not overlap, so they are every second string of an array over the same bytes.
     limits = np.append(np.column_stack([starts[~nests], ends[~nests]]).ravel(), len(data))
     strings = pa.LargeStringArray.from_buffers(len(limits) - 1, pa.py_buffer(limits), pa.py_buffer(data))
     outer = [_text(data, start, end) for start, end in zip(starts[nests], ends[nests], strict=True)]
@@ -190,12 +190,12 @@ def _ends_there(marks: Marks, data: np.ndarray, outer: int, inner: int) -> bool:
             return "\n"
         return _text(data, marks.end[mark], min(marks.start[mark + 1], marks.end[mark] + 2 * MAX_BYTES))
 
-    # In "Спартак "и "Зенит", the second mark only seems to open.
-    if (
-        marks.code[outer] == ord('"')
-        and marks.right[outer - 1] == WORD
-        and len(between(outer - 1).split()) in range(1, 6)
-    ):
+    # In "Спартак "и "Зенит", the second mark only seems to open. In "ОАО "НК "Роснефть" it does.
+    second = inner - 1
+    after_opening = (
+        second > 0 and marks.right[second - 1] == WORD and 1 <= len(between(second - 1).split()) <= 5
+    )
+    if marks.code[outer] == ord('"') and after_opening and between(second)[:1].islower():
         return False
     # In «Мы за «Зенит» и «Спартак», the speech runs on to the last mark of its sentence.
     lead, rest = between(outer), between(inner + 1)

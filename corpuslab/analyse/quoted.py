@@ -24,7 +24,7 @@ from corpuslab.store.parallel import Workers, map_jobs
 from corpuslab.store.shards import Shard
 
 # Raise it when `quotations` or `_tidied` changes.
-FOLDER = "quotations-2"
+FOLDER = "quotations-3"
 PHRASES_PER_JOB = 10_000
 _PLAIN = r"^\p{L}+(?:[- ]\p{L}+)*$"
 
@@ -169,7 +169,13 @@ def _bases(corpus: StoredCorpus, forms: pl.DataFrame, workers: Workers) -> pl.Da
     for _, same in groupby(rows, key=itemgetter(2)):
         group = list(same)
         bases += [base_forms.base_form(group, language)] * len(group)
-    return table.select("phrase", base=pl.Series(bases, dtype=pl.String))
+    table = table.with_columns(base=pl.Series(bases, dtype=pl.String)).sort(
+        "frequency", "phrase", descending=[True, False]
+    )
+    # Forms with different lemmas may still come to one base, spelt with ё or without.
+    return table.select(
+        "phrase", pl.col("base").first().over(pl.col("base").str.replace_all("ё", "е", literal=True))
+    )
 
 
 def quoted_ngrams(
@@ -244,7 +250,7 @@ def require_phrases(table: object, analysis: str, *columns: str) -> None:
 def rare_phrases(
     phrases: pd.DataFrame, count: int = 10, frequency: int = 3, *, seed: int = 0
 ) -> pd.DataFrame:
-    """A random `count` of the rows of `quoted_ngrams` that have this frequency, or else the nearest below it."""
+    """A random `count` of the rows of `quoted_ngrams` with this frequency, or else the nearest below."""
     require_phrases(phrases, "quoted_ngrams", "frequency")
     for name, value in (("count", count), ("frequency", frequency), ("seed", seed)):
         require_number(name, value)

@@ -39,9 +39,10 @@ def regular_phrases(
     """`phrase, regularity, documents, periods, sources, evenness, peak, peak_share, burst`.
 
     The quoted phrases of dated documents, the most regular first. `evenness` is 1 less Gries's DP over each
-    source's periods: near 1 if the phrase's documents are spread as the corpus's words are. `regularity` is the
-    geometric mean of that and the share of all periods that have the phrase. `peak` is the period in which it is
-    most overused, `peak_share` that period's part of its documents, and `burst` the log-likelihood of the excess.
+    source's periods: near 1 if the phrase's documents are spread as the corpus's words are. `regularity` is
+    the geometric mean of that and the share of all periods that have the phrase. `peak` is the period in
+    which it is most overused, `peak_share` that period's part of its documents, and `burst` the
+    log-likelihood of the excess.
     """
     require_number("min_documents", min_documents, least=1)
     by = chosen_period(corpus, by)
@@ -97,7 +98,7 @@ def regular_phrases(
 
 
 def passing_phrases(regularity: pd.DataFrame) -> pd.DataFrame:
-    """The rows of `regular_phrases` with a clear peak that holds half of their documents, the clearest first."""
+    """The rows of `regular_phrases` with half of their documents in a clear peak, the clearest first."""
     require_phrases(regularity, "regular_phrases", "burst", "peak_share")
     passing = regularity[(regularity["burst"] >= CLEAR_BURST) & (regularity["peak_share"] >= 0.5)]
     return passing.sort_values("burst", ascending=False, kind="stable", ignore_index=True)
@@ -113,12 +114,13 @@ def fading_quotes(
     workers: Workers = None,
     **rules: Any,
 ) -> pd.DataFrame:
-    """`phrase, documents, early_share, late_share, first, last, z, p`: phrases that lose their quotation marks.
+    """`phrase, documents, early_share, late_share, first, last, z, p`: phrases that lose their marks.
 
     The `candidates` are the n-grams quoted in the most documents, and in `min_documents` at least. Each dated
-    document counts once, with the share of the phrase's uses that it quotes. `z` tests whether that share falls
-    with the date within each source, so a source that never quotes fakes no trend. The phrases listed pass at a
-    false discovery rate of 5%, the clearest first. The two shares are of the earlier and later half of the documents.
+    document counts once, with the share of the phrase's uses that it quotes. `z` tests whether that share
+    falls with the date within each source, so a source that never quotes fakes no trend. The phrases listed
+    pass at a false discovery rate of 5%, the clearest first. The two shares are of the earlier and later half
+    of the documents.
     """
     from scipy.special import ndtr
     from scipy.stats import false_discovery_control
@@ -210,7 +212,8 @@ def _halves(steps: pl.DataFrame) -> pl.DataFrame:
 def phrase_ranks(phrases: pd.DataFrame) -> pd.DataFrame:
     """`rank, phrase, frequency, fitted`: the Zipf curve of the table of `quoted_ngrams`.
 
-    `attrs` has the `slope` and `shift` of the Zipf–Mandelbrot curve, unless the phrases are too few to fit one.
+    `attrs` has the `slope` and `shift` of the Zipf–Mandelbrot curve, unless the phrases are too few to fit
+    one.
     """
     require_phrases(phrases, "quoted_ngrams", "frequency")
     table = phrases[["phrase", "frequency"]].sort_values(

@@ -22,13 +22,13 @@ MAX_CHARACTERS = 1000
 PAIRS_PER_JOB = 2500
 # Below this many pairs, starting other processes costs more than it saves.
 PARALLEL_PAIRS = 20_000
-COLUMNS = ["id", "previous", "similarity", "source", "date", "title", "previous_title"]
+COLUMNS = ["id", "previous", "similarity", "source", "date", "title", "previous_title", "previous_date"]
 
 
 def title_similarity(
     corpus: StoredCorpus, measure: str = "gestalt", *, workers: Workers = None
 ) -> pd.DataFrame:
-    """`id, previous, similarity, source, date, title, previous_title`: each title beside the one before it.
+    """`id, previous, similarity`, with the source and both titles and dates: each title beside the last.
 
     Titles are in order of date, time and arrival within each source, the undated last. Documents with no
     title are passed over. The similarity runs from 0 to 1, which is equality:
@@ -52,6 +52,7 @@ def title_similarity(
     pairs = table.with_columns(
         previous=pl.col("id").shift(),
         previous_title=pl.col("title").shift(),
+        previous_date=pl.col("date").shift(),
         similarity=np.append(0.0, values)[: table.height],
     ).filter(pl.col("source") == pl.col("source").shift())
     return corpus.result(pairs.select(COLUMNS), measure=measure)
@@ -174,19 +175,17 @@ def title_runs(
     require_number("min_length", min_length, least=2)
     require_number("max_gap", max_gap)
     pairs = _pairs(pairs)
-    alike = pairs["similarity"].to_numpy() >= threshold
-    # The pair before each alike one holds the date of its previous title.
-    near = pl.from_pandas(pairs.loc[alike | np.roll(alike, -1), COLUMNS]).cast({"date": pl.Date})
-    follows = (pl.col("previous") == pl.col("id").shift()).fill_null(False)
-    links = near.with_columns(since=pl.when(follows).then(pl.col("date").shift()).otherwise("date")).filter(
-        pl.col("similarity") >= threshold,
-        ((pl.col("date") - pl.col("since")).dt.total_days() <= max_gap).fill_null(True),
+    alike = pl.from_pandas(pairs.loc[pairs["similarity"] >= threshold, COLUMNS])
+    alike = alike.cast({"date": pl.Date, "previous_date": pl.Date})
+    links = alike.filter(
+        ((pl.col("date") - pl.col("previous_date")).dt.total_days() <= max_gap).fill_null(True)
     )
+    follows = (pl.col("previous") == pl.col("id").shift()).fill_null(False)
     runs = (
         links.group_by((~follows).cum_sum().alias("run"), maintain_order=True)
         .agg(
             pl.first("source"),
-            start=pl.first("since"),
+            start=pl.first("previous_date"),
             end=pl.last("date"),
             length=pl.len().cast(pl.Int64) + 1,
             similarity=pl.mean("similarity"),

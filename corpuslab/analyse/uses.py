@@ -197,7 +197,7 @@ class Search:
             return list(pool.map(one, range(len(self.index.shards))))
 
     def uses(self, summed: Callable[[pl.DataFrame], pl.DataFrame] | None = None) -> pl.DataFrame:
-        """`phrase, document, quoted, unquoted`, both numbered. `summed` shrinks each shard's table at once."""
+        """`phrase, document, quoted, unquoted`, both numbered. `summed` shrinks each shard's table."""
         empty = np.zeros((2, 0), np.int64)
         if summed is None:
             return _counted(*np.hstack([empty, *self.over_shards(self._uses)]))
@@ -213,7 +213,7 @@ class Search:
         return np.array([found.phrases << 32 | documents, self.are_quoted(shard, tokens, found)])
 
     def are_quoted(self, shard: Shard, tokens: ShardTokens, found: Matches) -> np.ndarray:
-        """Flags as many matches of each spelling as the document has quotations of it, those between marks first."""
+        """Flags as many matches of a spelling as its document has quotations of it, likeliest first."""
         _, examples, spellings = np.unique(found.forms, return_index=True, return_inverse=True)
         if new := [one for one in examples.tolist() if found.forms[one] not in self.keys]:
             sizes = found.ends[new] - found.starts[new] + 1

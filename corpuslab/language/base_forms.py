@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from importlib.metadata import version
-from os.path import commonprefix
 from typing import Any
 
 import polars as pl
+from rapidfuzz.distance import Prefix
 
 from corpuslab.errors import CorpusError
 from corpuslab.language.resources import settings
@@ -57,7 +57,7 @@ def lemma(word: str, language: str) -> str:
         return simplemma.lemmatize(word, lang=language).lower()
     except ValueError:
         raise CorpusError(
-            f"There is no dictionary of lemmas for the language {language!r}. Count the forms as they are written."
+            f"There is no dictionary of lemmas for {language!r}. Count the forms as they are written."
         ) from None
 
 
@@ -85,14 +85,14 @@ def _agree(modifier: Any, noun: Any) -> bool:
 
 
 def _noun_phrases(words: Sequence[str]) -> list[list[Any]]:
-    """The ways to read a phrase's start as a noun with its agreeing adjectives, the longest and likeliest first."""
+    """The longest ways to read a phrase's start as a noun with agreeing adjectives, the likeliest first."""
     found = []
     for length, word in enumerate(words):
         if not _WORD.fullmatch(word):
             break
         readings = _readings(word)
         for noun in readings:
-            # An adjective may stand alone, as in «Скорая». A first word that is seldom a noun is not one here.
+            # An adjective may stand alone, as in «Скорая». A word that is seldom a noun is not one here.
             heads = noun.tag.POS == "NOUN" or (noun.tag.POS in _MODIFIERS and len(words) == 1)
             if heads and (length or readings[0].tag.POS in ("NOUN", *_MODIFIERS) or noun.score > PLAUSIBLE):
                 before = [next((m for m in _readings(w) if _agree(m, noun)), None) for w in words[:length]]
@@ -111,7 +111,7 @@ def _nominative(reading: Any) -> str | None:
         return None
     # One tag can have several forms: «лучших» must give «лучшие», not «наихорошие».
     forms = [form.word for form in reading.lexeme if form.tag == model.tag]
-    return max(forms, key=lambda form: len(commonprefix([form, reading.word])))
+    return max(forms, key=lambda form: Prefix.similarity(form, reading.word))
 
 
 def _nominatives(phrase: str) -> list[str]:
@@ -119,7 +119,8 @@ def _nominatives(phrase: str) -> list[str]:
 
     One that begins with GUESS is doubtful, and is shown only if the corpus has it.
     """
-    words, found = phrase.split(" "), []
+    words = phrase.split(" ")
+    found: list[str] = []
     heads = _noun_phrases(words)
     for head in heads:
         forms, rest = list(map(_nominative, head)), words[len(head) :]

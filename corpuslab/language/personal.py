@@ -34,7 +34,7 @@ _AFTER_LABEL = r"[\s:№#.–—-]{0,6}(?:(?:nr|n)[\s.:]{1,3})?"
 
 @dataclass(frozen=True)
 class Pattern:
-    """`label` stands before the `code` and stays. Both are written so that Polars and `re` read them alike."""
+    """`label` stands before the `code` and stays. Polars and `re` must read both alike."""
 
     kind: str
     code: str

@@ -19,7 +19,7 @@ SMALL_SHARD = 300
 
 
 def sentences(index: Index, shard: Shard) -> pl.DataFrame:
-    """`row, sentence, start, size`: a hash of each sentence that may be boilerplate, and its tokens' place."""
+    """`row, sentence, start, size`: a hash of each sentence that may be boilerplate, and its place."""
     tokens, words = index.tokens(shard), hashed_words(index, shard)
     starts = tokens.sentence_starts.astype(np.int64)
     sizes = np.diff(starts, append=len(words))
@@ -56,10 +56,8 @@ def boilerplate(
     if not common.height:
         return
     rows = repeated.filter(pl.col("sentence").is_in(common["sentence"].implode()))
-    examples = [
-        f"{excerpt(wording(rows.filter(sentence=pl.lit(sentence, pl.UInt64)).row(0, named=True)))} in {count:,}"
-        for sentence, count in common.select("sentence", "len").head(3).rows()
-    ]
+    top = common.head(3).join(rows.unique("sentence", keep="first"), on="sentence", maintain_order="left")
+    examples = [f"{excerpt(wording(one))} in {one['len']:,}" for one in top.iter_rows(named=True)]
     ids = rows["id"].unique(maintain_order=True)
     more = f", and {common.height - 3:,} more" if common.height > 3 else ""
     detail = (

@@ -10,7 +10,7 @@ from corpuslab.language import personal
 from corpuslab.store.shards import Shard
 
 # Raise it when a pattern changes, here or in `personal`.
-VERSION = 1
+VERSION = 2
 GARBLED = "garbled"
 # Shorter texts are too often given the wrong language.
 LEAST_CHARACTERS = 100
@@ -32,7 +32,7 @@ SIGNS = [
     (rf"(?:[РС][{_CYRILLIC}]){{3}}|вЂ[{_CYRILLIC}]", 1),  # UTF-8 as Windows-1251
     ("Ĺ[‚›Ľ„ş]|[a-z]Ăł|(?:[╨╤][─-▟А-п]){3}|(?:[пя][─-▟]){3}", 1),  # as Windows-1250, DOS or KOI8
     ("[À-ÿ]{5}", 2),  # Windows-1251 as Western
-    (" [а-я][А-Я]{4,} [А-Я]+ [А-Я]", 1),  # Windows-1251 and KOI8 mistaken for each other
+    ("(?:^|[ \n])[а-я][А-Я]{4,} [А-Я]+ [А-Я]", 1),  # Windows-1251 and KOI8 mistaken for each other
     ("[a-z][³¹¿¶±][a-z]", 4),  # Polish as Western
     (r"\?{3,} \?+ \?{3,}", 2),
     (r"\ufffd|\(cid:[0-9]+\)|пїЅ|ï¿½", 3),

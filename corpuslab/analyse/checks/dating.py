@@ -59,7 +59,7 @@ def wrong_dates(documents: pl.DataFrame) -> Iterator[Finding]:
     unread = documents.filter(pl.col("date").is_null(), pl.col("date_as_written").str.contains("[0-9]"))
     if unread.height:
         detail = (
-            f"{counted(unread.height, 'document has', 'documents have')} a date that is no day of the calendar, "
+            f"{counted(unread.height, 'document has', 'documents have')} a date that is in no calendar, "
             f"such as {excerpt(unread['date_as_written'][0], 40)}. corpus.update can correct it."
         )
         yield Finding("impossible date", "", detail, unread["id"])

@@ -26,6 +26,7 @@ SURPRISE = 5
 DAILY = 0.9
 # It is regular if it has documents in this share of the months around.
 REGULAR = 0.8
+LONGEST_IN_DAYS = 120  # a longer hole is judged by the months around it alone
 
 
 def gaps(documents: pl.DataFrame, language: str) -> Iterator[Finding]:
@@ -48,7 +49,7 @@ def gaps(documents: pl.DataFrame, language: str) -> Iterator[Finding]:
             "missing month",
             period,
             f"The source has {some if len(ids) else 'no document'} {in_words(period)}, where the months "
-            f"around suggest about {expected:,.0f}. They were not collected, or were filed under another date.",
+            f"around suggest about {expected:,.0f}. They were not collected, or have another date.",
             ids,
         )
     for month, expected in months.heaps(missing):
@@ -91,7 +92,7 @@ def _surprise(found: float, expected: float, dispersion: float) -> float:
 
 
 def _sides(values: np.ndarray, near: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each place, the median of the nearest known values before it, and after it. NaN if there is none."""
+    """For each place, the median of the nearest known values before it and after it, or NaN."""
     known = np.flatnonzero(~np.isnan(values))
     padded = np.pad(values[known], near, constant_values=np.nan)
     windows = np.sort(sliding_window_view(padded, near))  # NaNs go last
@@ -115,7 +116,7 @@ class Months:
         """A month beside a hole may hold what the hole lacks, and so says nothing of the usual spread."""
         doubtful = np.convolve(low, [1, 1, 1])[1:-1] > 0
         counts = self.rates()[~doubtful & (self.days >= 14)] * 30
-        return _dispersion(counts[1:], counts[:-1], least=0.5)
+        return _dispersion(counts[1:], counts[:-1], least=0.15 if len(counts) > 12 else 0.5)
 
     def holes(self) -> Iterator[tuple[int, int, float]]:
         """The start and end of each run of missing months, and how many documents it should have had."""
@@ -190,7 +191,7 @@ def _missing_days(
     blanks = sum(working[start:end].any() for start, end in holes)
     never_skips = 10 * blanks + 10 <= np.exp(-expected[working]).sum()
     for start, end in holes:
-        if not working[start:end].any():
+        if not working[start:end].any() or end - start > LONGEST_IN_DAYS:
             continue
         near = np.r_[max(start - 28, 0) : start, end : min(end + 28, len(daily))]
         near = near[~np.isnan(known[near])]

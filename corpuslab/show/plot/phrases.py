@@ -135,7 +135,7 @@ def contexts(table: pd.DataFrame, *, count: int = 10) -> Figure:
 
 @styled
 def regular_phrases(table: pd.DataFrame, ax: Axes | None = None, *, labels: int = 16) -> Axes:
-    """Each phrase of `cl.regular_phrases` by its frequency and regularity. Frequent and outlying ones are named."""
+    """Each phrase of `cl.regular_phrases` by its frequency and regularity, with the outlying ones named."""
     require_columns(table, "regular_phrases", "phrase", "documents", "regularity")
     ax = new_axes(ax, figsize=(6.8, 4.4))
     mark_generated(ax, table)
@@ -166,7 +166,7 @@ def regular_phrases(table: pd.DataFrame, ax: Axes | None = None, *, labels: int 
 
 @styled
 def fading_quotes(table: pd.DataFrame, ax: Axes | None = None, *, count: int = 15) -> Axes:
-    """For each phrase of `cl.fading_quotes`, its quoted share in the earlier and the later half of its uses."""
+    """For each phrase of `cl.fading_quotes`, its quoted share in the earlier and the later half."""
     require_columns(table, "fading_quotes", "phrase", "early_share", "late_share")
     top = table.head(count)
     ax = new_axes(ax, figsize=(6.8, 1.4 + 0.22 * max(len(top), 3)))

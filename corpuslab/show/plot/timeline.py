@@ -48,7 +48,7 @@ class Timeline:
 
     @classmethod
     def of(cls, table: pd.DataFrame, span: str = "documents") -> "Timeline":
-        """From a table with `period` and `documents`. The axis covers most of `span`: a stray does not stretch it."""
+        """From a table with `period` and `documents`. The axis covers all of `span` but a few strays."""
         sums = table[list({"documents", span})].groupby(table["period"].astype(str), sort=False).sum()
         undated, sums = int(sums["documents"].get(UNDATED, 0)), sums.drop(UNDATED, errors="ignore")
         name = sums.index[0] if len(sums) else "2000"
@@ -178,7 +178,7 @@ def _lines(ax: Axes, series: Counts, cyclic: bool) -> tuple[list, list]:
     for (documents, empty), colour in zip(series, COLOURS, strict=False):
         used = np.flatnonzero(documents)  # a line begins and ends with its source
         places = np.arange(len(documents)) if cyclic else np.arange(used[0], used[-1] + 1)
-        look = {"color": colour, "linewidth": 1.5 if len(documents) < 150 else 0.9}
+        look: dict = {"color": colour, "linewidth": 1.5 if len(documents) < 150 else 0.9}
         marker = "o" if len(documents) <= 40 or len(places) == 1 else ""
         handles += ax.plot(places, documents[places], marker=marker, markersize=3, clip_on=False, **look)
         if empty.max() > 0.02 * documents.max() and empty.sum() < documents.sum():
