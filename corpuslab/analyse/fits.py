@@ -10,7 +10,7 @@ from scipy.special import zeta
 LEAST_RANKED_FREQUENCY = 5
 # A power law is not fitted to a tail of fewer words than this, unless there are no more.
 LEAST_TAIL = 50
-MOST_THRESHOLDS = 300
+MOST_THRESHOLDS = 1000
 
 
 class Mandelbrot(NamedTuple):

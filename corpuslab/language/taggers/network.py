@@ -24,9 +24,10 @@ class Network:
         unused = set(spacy.util.load_meta(folder / "meta.json")["components"]) - {"tok2vec", *pipes}
         self.nlp: Any = spacy.load(folder, exclude=unused)
         # A new word costs spaCy two dozen attributes, of which these models read a few.
-        getters = self.nlp.vocab.lex_attr_getters
+        vocabulary: Any = self.nlp.vocab
+        getters = vocabulary.lex_attr_getters
         read = (attrs.NORM, attrs.PREFIX, attrs.SUFFIX, attrs.SHAPE, attrs.LOWER)
-        self.nlp.vocab.lex_attr_getters = {attribute: getters[attribute] for attribute in read}
+        vocabulary.lex_attr_getters = {attribute: getters[attribute] for attribute in read}
         model = self.pipe("tok2vec").model
         self.embed = model.get_ref("embed")
         nodes = list(model.get_ref("encode").walk(order="dfs_pre"))

@@ -159,7 +159,7 @@ def luhn(results: Fits, ax: Axes | None = None) -> Axes:
     _log_axes(ax, "Luhn's cut-offs: the words in between carry the content", "Rank", "Frequency")
     if isinstance(results, Fit):
         _draw_resolving_power(ax, results)
-    _legend(ax, "upper left")
+    _legend(ax, "upper left" if isinstance(results, Fit) else "lower left")
     ax.set_ylim(top=ax.get_ylim()[1] * 4)
     return ax
 
