@@ -54,15 +54,15 @@ def collocations(
         places = places[is_word.take(hits.text.tokens.ids.take(places))]
         return len(hits.starts), slots, layer.ids(hits.text.shard, places)
 
-    together, hits, slots = np.zeros(len(layer.strings), np.int64), 0, 0
+    together, hits, slots = np.zeros(len(layer.strings), np.uint32), 0, 0
     for found, looked_at, ids in search.map(collocates):
         hits, slots = hits + found, slots + looked_at
-        np.add.at(together, ids, 1)
+        np.add.at(together, ids, np.uint32(1))
     slots = max(slots, hits) if near.side else slots  # a hit that the pattern does not fit had its chance too
     frequency, tokens = search.opened.frequencies(unit, layer), int(search.opened.document_tokens.sum())
     ids = np.flatnonzero(together >= max(min_frequency, 1))
     ids = ids[~is_stop_word(layer.strings.gather(ids), index.language, stop_words)]
-    counts = {"frequency": together[ids], "corpus_frequency": frequency[ids]}
+    counts = {"frequency": together[ids].astype(np.int64), "corpus_frequency": frequency[ids]}
     scores = association(together[ids], hits, frequency[ids], tokens, slots)
     # Log-likelihood is as high for a word that shuns the query as for one that seeks it.
     shuns = (together[ids] < scores["expected"]) & (sort == "log_likelihood")

@@ -26,7 +26,7 @@ def provenance(corpus: StoredCorpus, id: str) -> pd.DataFrame:
     document = corpus.document(id, ["title", "name", "url", "_input", "_line"])
     converter = folder.value("SELECT converter FROM documents JOIN shards ON shard = number WHERE id = ?", id)
     name = document["title"] or document["name"]
-    steps = [("document", id, _joined(name, f"read by {converter}")), *_changes(corpus, id)]
+    steps = [("document", id, _joined(name, f"converter version {converter}")), *_changes(corpus, id)]
     others = folder.rows("SELECT input FROM ledger WHERE document = ? ORDER BY number", id)
     for input in dict.fromkeys([document["_input"], *(row[0] for row in others)]):
         line = document["_line"] if input == document["_input"] else None

@@ -13,7 +13,12 @@ from corpuslab.show.tables import NO_MATHS, cell_text
 Arguments = ParamSpec("Arguments")
 SHOWN = 50
 NOT_SHOWN = ("document", "url", "start", "end")
-LOOKS = {"left": "text-align:right", "match": "text-align:center;font-weight:bold"}
+LOOKS = {
+    "left": "text-align:right",
+    "match": "text-align:center;font-weight:bold",
+    "right": "text-align:left",
+}
+METADATA = "text-align:left;white-space:nowrap"
 
 
 def counted(number: int, noun: str) -> str:
@@ -41,7 +46,7 @@ class Lines(pd.DataFrame):
 
         def row(tag: str, cells: list[str]) -> str:
             parts = (
-                f'<{tag} style="{LOOKS.get(name, "text-align:left")}">{escape(cell)}</{tag}>'
+                f'<{tag} style="{LOOKS.get(name, METADATA)}">{escape(cell)}</{tag}>'
                 for name, cell in zip(names, cells, strict=True)
             )
             return f"<tr>{''.join(parts)}</tr>"

@@ -14,8 +14,8 @@ from corpuslab.language.layers import Layer, layer
 from corpuslab.store.shards import Shard
 
 UPOS = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
-BLOCK = 1 << 16  # so many tokens stay in the processor's cache while they are tested
-FEW = 6  # comparing tokens with so many ids is quicker than looking each one up
+BLOCK = 1 << 18  # so many tokens stay in the processor's cache while they are tested
+FEW = 4  # comparing tokens with so many ids is quicker than looking each one up
 MAX_EXPRESSION_SECONDS = 30
 
 
@@ -28,7 +28,7 @@ class Accepted:
 
     def __call__(self, ids: np.ndarray) -> np.ndarray:
         if self.few is None or len(ids) < 2000:
-            return self.flags.take(ids)
+            return self.flags.take(ids, mode="wrap")  # quicker than checking the bounds
         passed = ids == self.few[0] if self.few else np.zeros(len(ids), bool)
         for one in self.few[1:]:
             passed |= ids == one

@@ -35,12 +35,13 @@ class Document(Tab):
         self.kind, self.sheet = choice("Show", ["text", "raw page"]), number("Page", 1, 1, 100_000)
         self.back, self.keep = button("Back", panel.go_back), button("Save the original", self.save_original)
         self.heading, self.body, self.chain = html(), html(), html()
-        self.picture = w.Image().add_class("cl-figure")
+        self.picture = w.Image().add_class("cl-figure").add_class("cl-page")
         super().__init__(
             panel,
             [self.back, self.kind, self.sheet, self.keep],
             extra=[self.heading, self.chain, self.body, self.picture],
         )
+        self.saver.description = "Save where it came from"
 
     def fill(self) -> None:
         self.heading.value = self.body.value = self.chain.value = ""

@@ -85,10 +85,10 @@ def trend(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         handles += ax.plot(places, rates, marker=marker, linewidth=1.5 if len(places) <= 60 else 0.9, **look)
         if few.any():
             ax.plot(places[few], rates[few], marker, markerfacecolor="white", **look)
-        labels.append(f"{shortened(name, 24)} ({counted(int(hits.sum()), 'hit')})")
+        total = int(rows["hits"].sum())
+        drawn = f"{hits.sum():,.0f} of " * bool(hits.sum() < total) + counted(total, "hit")
+        labels.append(f"{shortened(name, 24)} ({drawn})" if len(parts) > 1 else drawn)
         thin |= bool(few.any())
-    if len(parts) == 1:
-        labels = [counted(int(hits.sum()), "hit")]
     if thin:
         handles.append(
             Line2D([], [], color=GREY, marker="o", markersize=4, markerfacecolor="white", linestyle="")
