@@ -3,21 +3,20 @@
 # It reads the published JSON Lines files (osf.io/697md, CC BY-NC 4.0). Put them, plain or gzipped, in the
 # folder named under `inputs`, or name another:
 #     corpuslab run params/newsru.yaml -p inputs path/to/files
-#
-# To harvest the sites instead, name them and a stretch of time. Each site gives one page a second, so a month
-# takes some hours. An interrupted run goes on where it stopped.
-#     corpuslab run params/newsru.yaml -p inputs null -p start 2019-12 -p sites "[vesti.ru, interfax.ru, lenta.ru, fontanka.ru]"
 study: newsru
 title: "NewsRu: Russian news on the web"
 language: ru
 
 inputs: data/newsru
 
-practice: false
-sites: []
-start: null
-end: "2019-12-31"
-contact: null # an address at which the sites' owners can reach you
+# To harvest the live sites instead, set `inputs` to null, and take the # from the five lines below and from
+# 07-harvest.ipynb at the end. A site gives one page a second, so a month takes some hours and all twenty
+# years take weeks. An interrupted run goes on where it stopped.
+# practice: false
+# sites: [vesti.ru, interfax.ru, lenta.ru, fontanka.ru]
+# start: "2019-12-01"
+# end: "2019-12-31"
+# contact: you@example.org
 
 title_measure: gestalt
 title_levels: [0.9, 0.8]
@@ -38,7 +37,7 @@ rare_phrases:
 
 notebooks:
   - 05-ingest.ipynb
-  - 07-harvest.ipynb
+  # - 07-harvest.ipynb
   - 12-zipf.ipynb
   - 20-counts-over-time.ipynb
   - 21-title-similarity.ipynb

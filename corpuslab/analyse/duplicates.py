@@ -25,6 +25,7 @@ FOLDER = f"duplicates-1-tokens{tokens.VERSION}-polars{pl.__version__}"
 # So many of a document's candidates are verified; the rest, up to the second figure, only if those fail.
 FIRST_TRIED, MOST_TRIED = 4, 32
 KEPT_RESULTS = 8
+LEAST_INFLATION = 1.1  # of a word's rate per million
 MAX_PAIRS = 10_000_000
 
 
@@ -182,7 +183,8 @@ def inflated_words(corpus: StoredCorpus, limit: int | None = 100, *, min_frequen
     added = open_index(corpus.where(duplicate=True)).word_counts()[0][: len(frequency)]
     total, spare = max(int(frequency.sum()), 1), int(added.sum())
     expected = frequency * (spare / total)
-    words = np.flatnonzero((added > expected) & (frequency >= min_frequency))
+    inflated = frequency / total >= LEAST_INFLATION * (frequency - added) / max(total - spare, 1)
+    words = np.flatnonzero(inflated & (added > 0) & (frequency >= min_frequency))
     table = pl.DataFrame(
         {
             "item": index.types.gather(words),
