@@ -2,8 +2,8 @@
 
 python benchmarks/audit_calendar.py
 
-Each source runs for four years: level, growing, with no weekends, trebling overnight, or bursty. In its faulty
-twin one March is filed as April, 60% of one year's texts are empty, and five days are lost.
+Each source runs for four years: level, growing, with no weekends, trebling overnight, or bursty. In its
+faulty twin one March is filed as April, 60% of one year's texts are empty, and five days are lost.
 """
 
 import datetime as dt

@@ -57,7 +57,7 @@ def lemma(word: str, language: str) -> str:
         return simplemma.lemmatize(word, lang=language).lower()
     except ValueError:
         raise CorpusError(
-            f"There is no dictionary of lemmas for {language!r}. Count the forms as they are written."
+            f"There is no dictionary of lemmas for {language!r}. Set lemmatize or inflected to False."
         ) from None
 
 

@@ -183,7 +183,9 @@ def _missing_days(
             known[start:end] = np.nan
     expected = np.zeros(len(daily))
     for weekday in range(7):
-        expected[weekday::7] = np.nan_to_num(np.fmin(*_sides(known[weekday::7], NEAR_WEEKS)))
+        before, after = _sides(known[weekday::7], NEAR_WEEKS)
+        # The mean of the two sides, unless one is far the lower, as at a source's start.
+        expected[weekday::7] = np.nan_to_num(np.fmin((before + after) / 2, 1.5 * np.fmin(before, after)))
     working = expected >= 1
     both = working[7:] & ~np.isnan(known[7:] + known[:-7])
     dispersion = _dispersion(known[7:][both], known[:-7][both], least=0.05)

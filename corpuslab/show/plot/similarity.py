@@ -75,7 +75,7 @@ def _pairs_in_order(ax: Axes, pairs: pd.DataFrame, level: float, name: str, with
         ax.scatter(places[~high], values[~high], size, COLOURS[0], alpha=0.55, linewidths=0)
     else:
         _density(ax, places, values)
-    if high.sum() <= MAX_DOTS:
+    if len(values) <= MAX_DOTS or high.sum() <= MAX_DOTS / 8:
         ax.scatter(places[high], values[high], size + 2, COLOURS[1], linewidths=0, zorder=3)
     ax.axhline(level, color=COLOURS[1], linewidth=0.7, linestyle="--")
     summary = f"{counted(len(values), 'pair')}, {high.sum():,} of them at {level:.0%} or more"
