@@ -47,7 +47,7 @@ def collocations(
     search = Search(corpus, query)
     near = _Neighbours(search, window, pattern)
     index, layer = search.index, search.opened.unit(unit)
-    is_word = index.is_word
+    is_word = search.opened.is_word
 
     def collocates(hits: Hits) -> tuple[int, int, np.ndarray]:
         places, slots = near.places(hits)
@@ -61,21 +61,30 @@ def collocations(
     slots = max(slots, hits) if near.side else slots  # a hit that the pattern does not fit had its chance too
     frequency, tokens = search.opened.frequencies(unit, layer), int(search.opened.document_tokens.sum())
     ids = np.flatnonzero(together >= max(min_frequency, 1))
-    ids = ids[~is_stop_word(layer.strings.gather(ids), index.language, stop_words)]
+    if stop_words is not False:
+        ids = ids[~is_stop_word(layer.strings.gather(ids), index.language, stop_words)]
     counts = {"frequency": together[ids].astype(np.int64), "corpus_frequency": frequency[ids]}
     scores = association(together[ids], hits, frequency[ids], tokens, slots)
     # Log-likelihood is as high for a word that shuns the query as for one that seeks it.
     shuns = (together[ids] < scores["expected"]) & (sort == "log_likelihood")
     strength = np.where(shuns, 1, -1) * (counts | scores)[sort].round(9)
-    best = np.arange(len(ids))
-    if limit is not None and limit < len(ids):  # only those that may make the list need their spelling
-        best = np.flatnonzero(strength <= np.partition(strength, limit)[limit])
-    items = layer.strings.gather(ids[best])
-    by_spelling = items.arg_sort().to_numpy()
-    order = by_spelling[np.argsort(strength[best[by_spelling]], kind="stable")][:limit]
-    columns = {name: values[best[order]] for name, values in (counts | scores).items()}
-    ranked = pl.DataFrame({"item": items.gather(order)} | columns)
+    items, best = _best(layer.strings, ids, strength, limit)
+    ranked = pl.DataFrame(
+        {"item": items} | {name: values[best] for name, values in (counts | scores).items()}
+    )
     return corpus.result(ranked, query=query, hits=hits, tokens=tokens, slots=slots, unit=unit, sort=sort)
+
+
+def _best(
+    strings: pl.Series, ids: np.ndarray, keys: np.ndarray, limit: int | None
+) -> tuple[pl.Series, list[int]]:
+    """The spellings and places of the ids with the least keys, in order. Spelling settles a tie."""
+    places = np.arange(len(ids))
+    if limit is not None and limit < len(ids):  # only those that may make the list need their spelling
+        places = np.flatnonzero(keys <= np.partition(keys, limit)[limit])
+    spelt = strings.gather(ids[places]).to_list()
+    ranked = sorted(zip(keys[places].tolist(), spelt, places.tolist(), strict=True))[:limit]
+    return pl.Series([item for _, item, _ in ranked], dtype=pl.String), [place for *_, place in ranked]
 
 
 def association(

@@ -35,6 +35,10 @@ class Opened:
         return alphabet(self.index)
 
     @cached_property
+    def is_word(self) -> np.ndarray:
+        return self.index.is_word
+
+    @cached_property
     def document_tokens(self) -> np.ndarray:
         sizes = (self.tokens(number).sizes(shard.rows) for number, shard in enumerate(self.index.shards))
         return np.concatenate([np.arange(0), *sizes])
@@ -59,7 +63,7 @@ class Opened:
         return self._frequencies[key]
 
     def _counted(self, unit: Layer) -> np.ndarray:
-        frequency, is_word = np.zeros(len(unit.strings), np.int64), self.index.is_word
+        frequency, is_word = np.zeros(len(unit.strings), np.int64), self.is_word
         by_type, of_type = np.zeros(len(is_word), np.int64), np.arange(0)
         for number, shard in enumerate(self.index.shards):
             tokens, (stored, table) = self.tokens(number), unit.source(shard)

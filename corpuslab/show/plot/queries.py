@@ -87,7 +87,7 @@ def trend(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
             ax.plot(places[few], rates[few], marker, markerfacecolor="white", **look)
         total = int(rows["hits"].sum())
         drawn = f"{hits.sum():,.0f} of " * bool(hits.sum() < total) + counted(total, "hit")
-        labels.append(f"{shortened(name, 24)} ({drawn})" if len(parts) > 1 else drawn)
+        labels.append(shortened(name, 24) if len(parts) > 1 else drawn)
         thin |= bool(few.any())
     if thin:
         handles.append(
