@@ -1,0 +1,62 @@
+"""The manual's examples run, its links lead somewhere, and its references are current."""
+
+import re
+import runpy
+import shutil
+
+import matplotlib.pyplot as plt
+import pytest
+
+import corpuslab as cl
+from corpuslab.study.project import SHIPPED
+
+PAGES = [SHIPPED / "README.md", *sorted((SHIPPED / "docs").glob("*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def practice_corpora(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpora")
+    acts, news = cl.Corpus(folder / "demo"), cl.Corpus(folder / "demo-news", "ru")
+    with cl.practice_web() as proxy:
+        queries = cl.queries(places=cl.practice_towns())
+        cl.search(acts, queries, endpoint="http://search.example", filetype="pdf", delay=0, proxy=proxy)
+        cl.download(acts, delay=0, proxy=proxy)
+        cl.harvest(news, ["novosti.example", "kurier.example"], 2019, 2023, delay=0, proxy=proxy)
+    for corpus in (acts, news):
+        cl.convert(corpus)
+        cl.annotate(corpus)
+        corpus.folder.database.close()
+    return folder
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def test_the_examples_run(page, practice_corpora, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(practice_corpora, "corpora")
+    names = {"cl": cl, "corpus": cl.Corpus("corpora/demo"), "news": cl.Corpus("corpora/demo-news")}
+    for example in examples(page):
+        exec(compile(example, page.name, "exec"), names)
+    plt.close("all")
+    assert len(names["corpus"]) and len(names["news"])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_names_exist(page):
+    text = page.read_text("utf-8")
+    for path, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!https?:)([^) ]+)\)", text)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
+    assert set(re.findall(r"\bcl\.(\w+)", text)) <= set(cl.__all__)
+    assert set(re.findall(r"\bcl\.plot\.(\w+)", text)) <= set(cl.plot.__all__)
+
+
+def test_the_references_are_current():
+    for name, page in runpy.run_path(SHIPPED / "docs" / "write_reference.py")["PAGES"].items():
+        assert (SHIPPED / "docs" / name).read_text("utf-8") == page(), "run: python docs/write_reference.py"
