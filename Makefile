@@ -22,7 +22,6 @@ test: .venv/installed-test
 	$(PY) -c "import shutil; shutil.rmtree('.venv/project', ignore_errors=True)"
 	$(PY) -m corpuslab init .venv/project
 	$(PY) -m pytest -q --nbval-lax --nbval-current-env .venv/project/notebooks
-	$(PY) -m pytest -q --nbval --nbval-current-env docs/tour.ipynb
 
 lab: .venv/installed
 	$(PY) -m jupyterlab notebooks

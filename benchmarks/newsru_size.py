@@ -1,0 +1,111 @@
+"""At NewsRu's size
+
+`params/newsru.yaml`, with annotation added, is run by the command on 2.7 million documents of
+[generated news](../benchmarks/generate.py), on all cores. Times are by the clock. Memory is the sum over all
+processes, without mapped files. The later calls are made in a new process, whose imports are not timed; each
+has words that it has not met.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from multiprocessing import get_context
+from pathlib import Path
+
+import polars as pl
+import yaml
+from generate import batch, generate
+from meter import Meter
+from results import ROOT, aim, show
+
+import corpuslab as cl
+
+DOCUMENTS = 2_700_000
+A_DAY = 600
+VIEW = {"source": "vesti.example", "start": 2010}
+# A call, the seconds that it may take, and what stands for {} on the corpus and on the view.
+CALLS = [
+    ("cl.frequencies(corpus)", 1, ["", ""]),
+    ("cl.frequencies(corpus, 'lemma')", None, ["", ""]),
+    ("cl.concordance(corpus, '{}', 50)", 1, ["дорожная карта", "круглый стол"]),
+    ("cl.chronology(corpus, '{}')", 1, ["холодная война", "красная звезда"]),
+    ("""cl.concordance(corpus, '[lemma="{}"] [upos="ADJ"] [upos="NOUN"]', 50)""", 3, ["в", "на"]),
+]
+
+
+def run_study(folder, news):
+    params = yaml.safe_load((ROOT / "params" / "newsru.yaml").read_bytes())
+    params["notebooks"].insert(1, "08-annotate.ipynb")
+    params |= {"inputs": str(news), "phrases": ["дорожная карта"]}
+    (folder / "newsru.yaml").write_text(yaml.safe_dump(params), encoding="utf-8")
+    with Meter() as used:
+        command = [sys.executable, "-m", "corpuslab", "run", "newsru.yaml"]
+        subprocess.run(command, cwd=folder, check=True, stdout=sys.stderr)
+    return used
+
+
+def clocked(work):
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def row(what, value, unit, most=None):
+    target = aim(f"under {most:.3g} {unit}", value < most) if most else ""
+    return {"what": what, "measured": f"{value:.3g} {unit}", "target": target}
+
+
+def later_calls(path):
+    cl.Corpus, cl.frequencies, cl.concordance, cl.chronology  # noqa: B018
+    count, seconds = clocked(lambda: len(cl.Corpus(path)))
+    rows = [row(f"opening {count:,} documents", seconds, "s", 0.5)]
+    whole = cl.Corpus(path)
+    view, seconds = clocked(lambda: whole.where(**VIEW))
+    rows.append(row(f"making a view of {len(view):,}, by source and date", seconds, "s"))
+    for call, most, words in CALLS:
+        for corpus, name, word in zip((whole, view), ("corpus", "view"), words, strict=True):
+            code = call.format(word).replace("corpus", name)
+            table, seconds = clocked(lambda: eval(code, {"cl": cl, name: corpus}))  # noqa: B023
+            assert len(table), code
+            rows.append(row(f"`{code}`", seconds, "s", most))
+    return rows
+
+
+def add_a_day(path, folder):
+    day = batch(DOCUMENTS, A_DAY, DOCUMENTS, seed=int(time.time()))
+    url = pl.field("url") + str(time.time())
+    day.with_columns(pl.col("metadata").struct.with_fields(url)).write_ndjson(folder / "day.jsonl")
+    corpus = cl.Corpus(path)
+    before = len(corpus)
+    steps = {
+        f"adding a day of {A_DAY} documents": lambda: cl.ingest(corpus, folder / "day.jsonl"),
+        "indexing and annotating it": lambda: cl.annotate(corpus),
+        "finding the duplicates again": lambda: corpus.where(duplicate=False),
+    }
+    rows = [row(what, clocked(step)[1], "s") for what, step in steps.items()]
+    assert len(corpus) == before + A_DAY
+    return rows
+
+
+def main(folder, news=None):
+    news = Path(news).resolve() if news else generate(folder / "news.jsonl", DOCUMENTS)
+    used, path = run_study(folder, news), folder / "corpora" / "newsru"
+    manifest = json.loads((folder / "reports" / "newsru" / "manifest.json").read_bytes())
+    size = sum(file.stat().st_size for file in path.rglob("*"))
+    rows = [
+        row(
+            f"the study: {len(manifest['notebooks'])} notebooks and the report", used.seconds / 60, "min", 30
+        ),
+        row("its CPU time", used.cpu / 60, "min"),
+        row("its memory at most", used.gigabytes, "GB", 6),
+        row("the folder, against the JSON Lines file", size / 1e9, "GB", news.stat().st_size / 1e9),
+    ]
+    with get_context("spawn").Pool(1) as process:
+        rows += process.apply(later_calls, [path])
+    show(rows + add_a_day(path, folder))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        main(Path(scratch), *sys.argv[1:])
