@@ -27,7 +27,7 @@ lab: .venv/installed
 	$(PY) -m jupyterlab notebooks
 
 benchmarks: .venv/installed-benchmarks
-	$(PY) benchmarks/run_all.py $(DATA)
+	$(PY) benchmarks/run_all.py $(ONLY)
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

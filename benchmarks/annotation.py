@@ -1,9 +1,11 @@
-"""Accuracy on the treebanks, and speed on real acts beside spaCy with the same model.
+"""Annotation
 
-python benchmarks/annotation.py [DATA]     DATA holds treebanks/ and acts/files/
+The raw text of the development parts of six Universal Dependencies treebanks is annotated, and surface
+tokens are compared by their place in the text. A token that is cut otherwise is wrong, but the parts of a
+hyphenated word are left out. Lemmas are compared in lower case. A sentence is right if both its ends are.
+Speed is on real municipal acts, with the loading of the model, which is the same on both sides.
 """
 
-import os
 import sys
 import tempfile
 import time
@@ -11,15 +13,14 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+import pandas as pd
+from results import DATA, ROOT, against, show
+
+import corpuslab as cl
+from corpuslab.language.taggers import model_folder
+
 sys.path.insert(0, str(ROOT / "tests"))
-os.environ.update(dict.fromkeys(["POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1"))
-
-import pandas as pd  # noqa: E402
-import treebanks  # noqa: E402
-
-import corpuslab as cl  # noqa: E402
-from corpuslab.language.taggers import model_folder  # noqa: E402
+import treebanks
 
 TREEBANKS = ["it_isdt", "it_isdt in capitals", "it_vit", "ru_gsd", "ru_taiga", "pl_pdb", "en_ewt"]
 
@@ -32,7 +33,7 @@ def accuracy(data, scratch):
         rows[name] = treebanks.score(gold, treebanks.annotated(text, scratch / name, name[:2]))
         if name[:2] in ("ru", "pl"):
             del rows[name]["xpos"]  # the treebank has another tag set
-    return pd.DataFrame(rows).T.round(2)
+    show([{"treebank": name, **scores} for name, scores in rows.items()])
 
 
 def ours(folder):
@@ -61,22 +62,17 @@ def speed(data, scratch):
     """CPU seconds from stored text to annotation, with the loading of spaCy and the model."""
     folder = scratch / "acts"
     cl.ingest(cl.Corpus(folder, "it"), data / "acts" / "files", ocr=False)
-    runs = {
-        "corpuslab": in_new_process(ours, folder),
-        "spaCy, stock": in_new_process(with_spacy, folder, []),
-        "spaCy, no parser or entities": in_new_process(with_spacy, folder, ["parser", "ner"]),
-    }
-    our_seconds, our_tags = runs["corpuslab"]
-    rows = {}
-    for name, (seconds, tags) in runs.items():
+    our_seconds, our_tags = in_new_process(ours, folder)
+    rows = []
+    for peer, exclude, target in [("spaCy, stock", [], 3), ("spaCy, trimmed", ["parser", "ner"], 2)]:
+        seconds, tags = in_new_process(with_spacy, folder, exclude)
         # The tokenisers differ, and spaCy misreads capitals, so the counts agree only roughly.
-        assert 0.9 < tags["ADP"] / our_tags["ADP"] < 1.1, name
-        rows[name] = {"tokens": tags.sum(), "CPU s": seconds, "times ours": seconds / our_seconds}
-    return pd.DataFrame.from_dict(rows, orient="index").round(1)
+        assert 0.9 < tags["ADP"] / our_tags["ADP"] < 1.1, peer
+        rows.append(against(f"{our_tags.sum():,} tokens, CPU s", peer, our_seconds, seconds, target))
+    show(rows)
 
 
 if __name__ == "__main__":
-    data = Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT.parent / "shared" / "data"
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        print(accuracy(data, Path(scratch)).to_string(na_rep=""), end="\n\n", flush=True)
-        print(speed(data, Path(scratch)).to_string())
+        accuracy(DATA, Path(scratch))
+        speed(DATA, Path(scratch))

@@ -1,9 +1,8 @@
-"""How often the audit names planted faults, and how often it finds one in a sound source.
+"""What the audit can see
 
-python benchmarks/audit_calendar.py
-
-Each source runs for four years: level, growing, with no weekends, trebling overnight, or bursty. In its
-faulty twin one March is filed as April, 60% of one year's texts are empty, and five days are lost.
+Fifty four-year sources are made at each rate: level, growing, with no weekends, trebling overnight, or
+bursty. Each is audited as it is, and again with one March filed as April, 60% of one year's texts empty, and
+five days lost. The last four columns count the sources in which that fault was named.
 """
 
 import datetime as dt
@@ -11,6 +10,7 @@ from collections import Counter
 
 import numpy as np
 import polars as pl
+from results import show
 
 from corpuslab.analyse.checks.gaps import gaps
 from corpuslab.analyse.checks.surges import surges
@@ -55,7 +55,7 @@ def findings(source):
 
 if __name__ == "__main__":
     random = np.random.default_rng(0)
-    print(f"| documents a day | sound sources with a finding | {' | '.join(PLANTED)} |\n{'| --- ' * 6}|")
+    rows = []
     for rate in (0.5, 1, 3, 10, 60):
         made = [source for _ in range(REPEATS) for source in sources(rate, random)]
         named = Counter()
@@ -63,4 +63,6 @@ if __name__ == "__main__":
             found = findings(spoilt(source, random))
             named.update({one.check for one in found if PLANTED.get(one.check, "none") in one.period})
         alarms = sum(bool(findings(source)) for source in made)
-        print(f"| {rate} | {alarms} of {len(made)} | {' | '.join(str(named[check]) for check in PLANTED)} |")
+        row = {"documents a day": rate, "sound sources with a finding": f"{alarms} of {len(made)}"}
+        rows.append(row | {check: named[check] for check in PLANTED})
+    show(rows)

@@ -1,23 +1,19 @@
-"""The classifier on real acts; it, keywords and the n-gram model beside the usual scripts, on one core.
+"""The classifier, keywords and n-gram models
 
-python benchmarks/classify.py [DATA] [CORPUS] DATA holds acts/; CORPUS keeps the converted acts for a rerun
+On real municipal documents and their labels. The rules were written without a look at those held out.
 """
 
 import hashlib
 import math
-import os
 import random
-import sys
 import tempfile
-import time
 from pathlib import Path
-
-os.environ.update(dict.fromkeys(["POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1"))
 
 import nltk
 import pandas as pd
 from nltk.lm import Vocabulary, WittenBellInterpolated
 from nltk.lm.preprocessing import pad_both_ends, padded_everygram_pipeline
+from results import DATA, against, show, timed
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -43,11 +39,6 @@ def score(rows):
         "recall": right[rows["label"] == "correct"],
     }
     return {name: f"{hits.sum()}/{len(hits)} = {hits.mean():.1%}" for name, hits in shares.items()}
-
-
-def timed(work):
-    start = time.process_time()
-    return work(), time.process_time() - start
 
 
 def corpus_of(texts, folder):
@@ -117,41 +108,25 @@ def speeds(acts, small, folder):
     corpus = corpus_of(texts, folder)
     ids = corpus.documents(columns=["id"])["id"]
     seconds = timed(lambda: cl.classify(corpus, workers=1))[1]
-    print(f"\nRules: {len(texts) / seconds:,.0f} documents a CPU second")
+    print(f"The rules read {len(texts) / seconds:,.0f} documents a CPU second.\n")
     sides = [[at for at, flag in enumerate(is_act) if flag == side] for side in (True, False)]
     ours, first = timed(lambda: cl.keywords(*(corpus.where(id=ids[side]) for side in sides), workers=1))
     usual, second = timed(lambda: usual_keywords(*([texts[at] for at in side] for side in sides)))
     shared = len(set(ours["item"][:50]) & set(usual[:50]))
-    rows = [
-        (
-            f"keywords, {len(texts):,} documents, tokenising included",
-            first,
-            second,
-            f"{shared} of the top 50 shared",
-        )
-    ]
+    job = f"keywords of {len(texts):,} documents, with tokenising, CPU s"
+    rows = [against(job, "NLTK", first, second) | {"answers": f"{shared} of the top 50 shared"}]
     views = cl.split_views(small, cl.splits(small))
     ours, first = timed(lambda: cl.perplexity(cl.ngram_model(views["train"]), views["test"]))
     usual, second = timed(lambda: usual_perplexity(views["train"], views["test"]))
-    rows.append(
-        (
-            "trigram model and its perplexity",
-            first,
-            second,
-            f"{ours['perplexity_with_unknown'].iloc[-1]:.1f} and {usual:.1f}",
-        )
-    )
-    print(
-        pd.DataFrame(rows, columns=["CPU seconds", "corpuslab", "NLTK", "answers"])
-        .round(2)
-        .to_string(index=False)
-    )
+    answers = f"{ours['perplexity_with_unknown'].iloc[-1]:.1f} and {usual:.1f}"
+    job = "a trigram model and its perplexity, CPU s"
+    show([*rows, against(job, "NLTK", first, second) | {"answers": answers}])
 
 
 def main():
-    data = Path(sys.argv[1] if sys.argv[1:] else "../shared/data") / "acts"
+    data = DATA / "acts"
     with tempfile.TemporaryDirectory() as scratch:
-        corpus = cl.Corpus(sys.argv[2] if sys.argv[2:] else Path(scratch, "acts"))
+        corpus = cl.Corpus(Path(scratch, "acts"))
         cl.ingest(corpus, data / "files")
         documents = corpus.documents(columns=["name", "text"]).assign(
             guess=cl.classify(corpus, learn=False)["label"]
@@ -159,11 +134,11 @@ def main():
         manifest = pd.read_csv(data / "MANIFEST.tsv", sep="\t", dtype=str, keep_default_na=False)
         acts = manifest.merge(documents, left_on="file", right_on="name")
         held = acts.apply(is_held_out, axis=1)
-        print(f"{len(acts)} of {len(manifest)} files gave a document.")
         parts = {"development": acts[~held], "held out": acts[held], "all": acts}
-        print(pd.DataFrame({name: score(rows) for name, rows in parts.items()}).T.to_string())
-        print(f"\nRight on the rest after {LABELS} labels, with no rules (mean of 10 draws):")
-        print(learning(acts, Path(scratch, "learning")).round(3).to_string())
+        show([{"documents": name} | score(rows) for name, rows in parts.items()])
+        shares = learning(acts, Path(scratch, "learning"))
+        print(f"With no rules and {LABELS} labels, it is right on {shares['corpuslab']:.0%} of the rest;")
+        print(f"plain tf-idf, on {shares['tf-idf']:.0%}.")
         speeds(acts, corpus, Path(scratch, "large"))
 
 

@@ -1,12 +1,9 @@
-"""The crawler on loopback: speed beside Scrapy, use of the delays, faults and kills, and a large frontier.
+"""Crawling and downloading
 
-    python benchmarks/crawl.py [speed|delays|faults|frontier ...] [--pages FOLDER] [--scrapy PYTHON]
-
-`--pages` is a folder of real pages (*.html.gz), served with their links redirected; `--scrapy` is a Python
-that has Scrapy and selectolax.
+All on loopback, with 20 hosts. The two Scrapy spiders are in `crawl_clients.py`; they save the pages, but
+keep no ledger and cannot resume. The real pages are those of Zyte's benchmark, with their links rewritten.
 """
 
-import argparse
 import gzip
 import random
 import re
@@ -19,6 +16,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
+from results import DATA, against, aim, show
 
 import corpuslab as cl
 
@@ -49,16 +47,12 @@ def linked(template, number, size, chance):
     return page(f"Page {number}", *tree).encode() + re.sub(rb"<a\s[^>]*>", href, html, flags=re.I)
 
 
-def speed(options):
+def speed():
     chance = random.Random(0)
     small = [generated_page(chance, 10) for _ in range(200)]
     sets = {"small": (small, 200), "medium": ([generated_page(chance, 60) for _ in range(200)], 100)}
-    if options.pages:
-        sets["real"] = (
-            [gzip.decompress(path.read_bytes()) for path in sorted(options.pages.glob("*.html.gz"))],
-            40,
-        )
-    print("Pages per CPU second, the median of the runs\npages                corpuslab  tutorial     tuned")
+    real = sorted((DATA / "pages" / "zyte").glob("*.html.gz"))
+    sets["real"], rows = ([gzip.decompress(path.read_bytes()) for path in real], 40), []
     for name, (templates, size) in sets.items():
         with ExitStack() as stack:
             webs, sizes = [stack.enter_context(Web()) for _ in range(HOSTS)], []
@@ -67,24 +61,23 @@ def speed(options):
                     sizes.append(len(html := linked(template, number, size, chance)))
                     web.pages[f"{web.address}/page/{number}"] = reply(html)
             seeds = [f"{web.address}/page/0" for web in webs]
-            clients = {"ours": sys.executable, "tutorial": options.scrapy, "tuned": options.scrapy}
-            runs = [
-                [rate(python, client, seeds, HOSTS * size) for client, python in clients.items()]
-                for _ in range(options.runs)
-            ]
-        rates = "".join(f"{statistics.median(column):10.0f}" for column in zip(*runs, strict=True))
-        print(f"{f'{name}, {statistics.mean(sizes) / 1000:.0f} kB':20}{rates}", flush=True)
+            ours, tutorial, tuned = (cost(one, seeds, HOSTS * size) for one in ("ours", "tutorial", "tuned"))
+        job = f"{name} pages, {statistics.mean(sizes) / 1000:.0f} kB"
+        rows.append(against(job, "Scrapy, as in its tutorial", ours, tutorial, 3))
+        rows.append(against(job, "Scrapy, tuned", ours, tuned, 1))
+    show(rows, "CPU ms a page, with no delay and start-up aside:")
 
 
-def rate(python, client, seeds, expected):
+def cost(client, seeds, expected):
     with tempfile.TemporaryDirectory() as place:
-        command = [python, Path(__file__).with_name("crawl_clients.py"), client, place, *seeds]
+        command = [sys.executable, Path(__file__).with_name("crawl_clients.py"), client, place, *seeds]
         pages, seconds = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()
     assert expected <= int(pages) <= expected + HOSTS, (client, pages)  # Scrapy may fetch a seed twice
-    return int(pages) / float(seconds)
+    return 1000 * float(seconds) / int(pages)
 
 
-def delays(_):
+def delays():
+    rows = []
     for delay, size in [(1, 10), (0.25, 40)]:
         pages, urls = flaky_site(HOSTS, size, failing=0)
         for stage, start in [(cl.download, urls), (cl.crawl, urls[::size])]:
@@ -92,10 +85,12 @@ def delays(_):
                 stage(cl.Corpus(place), start, delay=delay, proxy=web.address)
             assert set(web.asked()) >= set(urls) and min(web.gaps()) >= delay
             share = (len(web.log) / HOSTS - 1) * delay / (web.log[-1].time - web.log[0].time)
-            print(f"{stage.__name__}, {HOSTS} hosts, delay {delay} s: {share:.1%} of what the delay allows")
+            job = {"job": f"{stage.__name__}, delay {delay} s", "of what the delay allows": f"{share:.0%}"}
+            rows.append(job | {"target": aim("90%", share >= 0.9)})
+    show(rows)
 
 
-def faults(_):
+def faults():
     pages, urls = flaky_site(HOSTS, 50)
     failing = sum(isinstance(answer, list) for answer in pages.values())
     with Web(pages) as web, tempfile.TemporaryDirectory() as place:
@@ -103,12 +98,13 @@ def faults(_):
         run_killed(web, f"import corpuslab as cl; {crawl}", [300, 600, 900])
         stored = [row[0] for row in cl.Corpus(place).folder.rows("SELECT url FROM responses")]
     assert sorted(stored) == sorted(urls)
-    print(f"{failing} of {len(pages)} first attempts failed; three kills; {len(stored)} pages stored once")
     disallowed = sum("private" in url for url in web.asked())
-    print(f"{disallowed} disallowed requests; least gap {min(web.gaps()):.3f} s, with a delay of 0.2 s")
+    print(f"A crawl with a delay of 0.2 s was killed three times, and {failing} of its {len(pages):,} first")
+    print(f"attempts were reset, stalled, cut short or refused. All {len(stored):,} pages were stored once,")
+    print(f"with {disallowed} disallowed requests. The least gap was {min(web.gaps()):.3f} s.\n", flush=True)
 
 
-def frontier(_):
+def frontier():
     """A real crawl of pages with 5,000 new links each, over 1,000 hosts, and then its resumption."""
 
     def links(request):
@@ -121,11 +117,12 @@ def frontier(_):
 
     with Web() as web, tempfile.TemporaryDirectory() as place:
         web.otherwise = lambda request: "" if request.route == "/robots.txt" else links(request)
+        print("A large frontier, built and then resumed:\n", flush=True)
         for budget in (1001, 1010):
             script = f"""import corpuslab as cl
 corpus = cl.Corpus({place!r})
 pages = cl.crawl(corpus, "http://seed.test/", "popularity", {budget}, 0, scope="web", proxy={web.address!r})
-print(f"{{len(pages)}} pages fetched, {{pages.attrs['waiting']:,}} URLs waiting:", end=" ")"""
+print(f"- {{len(pages)}} pages fetched, {{pages.attrs['waiting']:,}} URLs waiting:", end=" ")"""
             process, peak, seconds = psutil.Popen([sys.executable, "-c", script]), 0, 0
             while process.poll() is None:
                 peak, seconds = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
@@ -139,11 +136,5 @@ print(f"{{len(pages)}} pages fetched, {{pages.attrs['waiting']:,}} URLs waiting:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (speed, delays, faults, frontier)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--pages", type=Path)
-    parser.add_argument("--runs", type=int, default=1)
-    parser.add_argument("--scrapy", default=sys.executable)
-    options = parser.parse_args()
-    for name in options.parts:
-        parts[name](options)
+    for name in sys.argv[1:] or parts:
+        parts[name]()

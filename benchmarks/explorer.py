@@ -1,10 +1,8 @@
-"""How long each action in the panel takes on 25 million tokens of generated news.
+"""The panel
 
-python benchmarks/explorer.py [FOLDER]     the corpus is kept in FOLDER for the next run
-
-The time runs from the click until the kernel has the answer's HTML or picture ready to send. Each action is
-new to its panel; the time is the median of three panels, each with other words and a newly opened corpus.
-What a corpus stores once (its index, lemmas, duplicates and quotations) is made beforehand.
+On 25 million tokens of generated news, from a click until the kernel has the answer ready to send. Each time
+is the median of three panels, each with other words and a newly opened corpus. What a corpus stores once
+(its index, lemmas, duplicates and quotations) is made beforehand.
 """
 
 import statistics
@@ -13,13 +11,13 @@ import tempfile
 import time
 from pathlib import Path
 
-import pandas as pd
 from generate import generate
+from results import show
 
 import corpuslab as cl
 
-DOCUMENTS = 112_000
-TARGET_MS = 300
+DOCUMENTS = 116_000
+TARGET_MS, SHOWN = 300, 12
 WORDS = [("россии", "страна", "в"), ("человека", "дело", "и"), ("время", "город", "на")]
 
 
@@ -104,20 +102,17 @@ def main(folder):
     for words in WORDS:
         panel = cl.explore(cl.Corpus(path), folder=folder / "saved")
         for name, action in actions(panel, *words):
-            wall, cpu = time.perf_counter(), time.process_time()
+            start = time.perf_counter()
             action()
-            spent = time.perf_counter() - wall, time.process_time() - cpu
+            spent = 1000 * (time.perf_counter() - start)
             assert not panel.current.error.value, (name, panel.current.error.value)
             if name:
                 assert panel.current.code.value, name
                 times.setdefault(name, []).append(spent)
-    rows = [
-        (name, *(1000 * statistics.median(kind) for kind in zip(*spent, strict=True)), 1000 * spent[0][1])
-        for name, spent in times.items()
-    ]
-    table = pd.DataFrame(rows, columns=["action", "ms", "CPU ms", "CPU ms, first panel"])
-    print(table.to_string(index=False, float_format="{:,.0f}".format))
-    print(f"{(table['ms'] <= TARGET_MS).sum()} of {len(table)} actions within {TARGET_MS} ms")
+    rows = [{"action": name, "ms": statistics.median(ms), "slowest": max(ms)} for name, ms in times.items()]
+    met = sum(row["ms"] <= TARGET_MS for row in rows)
+    rows.sort(key=lambda row: -row["ms"])
+    show(rows[:SHOWN], f"{met} of {len(rows)} actions answer within {TARGET_MS} ms. The slowest:")
 
 
 if __name__ == "__main__":

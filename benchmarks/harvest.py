@@ -1,11 +1,12 @@
-"""Harvests real articles served in three layouts, one unknown to the rule, beside requests and trafilatura.
+"""Harvesting
 
-python benchmarks/harvest.py [FOLDER OF .jsonl.gz NEWS]
+Real Russian articles are served on loopback in three made-up layouts, a third each. The rule knows two. The
+third is a table with no classes and no date, and every page has a sidebar with the day of fetching. The peer
+walks the same archive with requests, and reads pages with trafilatura. Conversion is counted.
 """
 
 import datetime as dt
 import multiprocessing
-import os
 import sys
 import tempfile
 import time
@@ -17,13 +18,13 @@ import requests
 import trafilatura
 from loky import get_reusable_executor
 from lxml import html
+from results import DATA, ROOT, against, show, timed
 
 import corpuslab as cl
 
-ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
-import news_site  # noqa: E402
-from loopback import Web  # noqa: E402
+import news_site
+from loopback import Web
 
 FIRST_DAY = dt.date(2018, 1, 1)
 A_DAY = 20
@@ -50,7 +51,6 @@ def ours(proxy, last_day):
         cl.harvest(corpus, rule, FIRST_DAY, last_day, delay=0, proxy=proxy)
         cl.convert(corpus, workers=1)
         get_reusable_executor().shutdown()  # a worker's time is counted once it has ended
-        print(cl.harvest_layouts(corpus).to_string(index=False), "\n")
         return {one.url: (one.date, one.text) for one in corpus.documents().itertuples()}
 
 
@@ -69,17 +69,16 @@ def peer(proxy, last_day):
 
 
 def main():
-    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT.parent / "shared" / "data" / "news"
+    folder = DATA / "news"
     articles, addresses = articles_in(folder), multiprocessing.Queue()
     multiprocessing.Process(target=serve, args=(folder, addresses), daemon=True).start()
-    proxy, rows = addresses.get(), {}
-    for name, run in [("corpuslab", ours), ("requests + trafilatura", peer)]:
-        before = sum(os.times()[:4])
-        got = run(proxy, articles[-1]["date"])
-        seconds = sum(os.times()[:4]) - before
-        counts = {fault: len(found) for fault, found in news_site.faults(articles, got).items()}
-        rows[name] = {"articles": len(articles), **counts, "per CPU second": round(len(articles) / seconds)}
-    print(pd.DataFrame(rows).T.to_string())
+    proxy, rows, seconds = addresses.get(), [], []
+    for name, run in [("corpuslab", ours), ("requests, trafilatura", peer)]:
+        got, spent = timed(run, proxy, articles[-1]["date"])
+        rows.append({"": name} | {fault: len(of) for fault, of in news_site.faults(articles, got).items()})
+        seconds.append(spent)
+    show([against(f"{len(articles):,} articles, CPU s", name, *seconds)])
+    show(rows, "Articles with each fault:")
 
 
 if __name__ == "__main__":

@@ -1,19 +1,19 @@
-"""Main text, title and date from real pages, beside trafilatura: `python benchmarks/html_pages.py [PAGES]`.
+"""Web pages
 
-PAGES has a folder for each set, with `<id>.html.gz` files and a `truth.jsonl`. Texts are scored as in
-Zyte's article extraction benchmark, by runs of four words.
+The text is scored by F1 over runs of four words, as in Zyte's article extraction benchmark. Titles and dates
+must match exactly. The answers are those of Zyte, the Fundus contributors and the authors of public
+scrapers; some for the Russian pages are model-labelled. The peer is trafilatura, with metadata.
 """
 
 import gzip
 import json
 import re
-import sys
-import time
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 from typing import Any
+
+from results import DATA, against, show, timed
 
 from corpuslab.errors import Refused
 from corpuslab.formats.html import read_html
@@ -81,33 +81,26 @@ def exact(field: str, pages: list[Record], results: list[Record]) -> list[bool]:
     ]
 
 
-def timed(extract: Callable[[Record], Record], pages: list[Record]) -> tuple[list[Record], float]:
-    start = time.process_time()
-    return [extract(page) for page in pages], time.process_time() - start
-
-
 def main(root: Path) -> None:
     sets = {truth.parent.name: load(truth.parent) for truth in sorted(root.glob("*/truth.jsonl"))}
     extractors = {"corpuslab": ours, "trafilatura": peer}
     seconds = dict.fromkeys(extractors, 0.0)
     for extract in extractors.values():
         extract(next(iter(sets.values()))[0])  # imports are not timed
-    print(f"{'set':12} {'extractor':12} {'F1':>6} {'snippets':>9} {'titles':>9} {'dates':>9}")
+    rows = []
     for name, pages in sets.items():
         for label, extract in extractors.items():
-            results, spent = timed(extract, pages)
+            results, spent = timed(list, map(extract, pages))
             seconds[label] += spent
-            score = f1(pages, results)
-            checks = snippets(pages, results), exact("title", pages, results), exact("date", pages, results)
-            shares = " ".join(f"{f'{sum(check)}/{len(check)}' if check else '-':>9}" for check in checks)
-            print(f"{name:12} {label:12} {'-' if score is None else f'{score:.3f}':>6} {shares}")
-    count = sum(map(len, sets.values()))
-    for label, spent in seconds.items():
-        print(f"{label}: {count / spent:.0f} pages per CPU second")
-    print(f"{seconds['trafilatura'] / seconds['corpuslab']:.1f} times as fast")
+            checks = {"snippets": snippets(pages, results)}
+            checks |= {f"{field}s": exact(field, pages, results) for field in ("title", "date")}
+            shares = {what: f"{sum(right)} of {len(right)}" for what, right in checks.items() if right}
+            rows.append(
+                {"pages": f"{name}, {len(pages)}", "": label, "F1": f1(pages, results) or ""} | shares
+            )
+    show([against(f"{sum(map(len, sets.values()))} pages, CPU s", "trafilatura", *seconds.values(), 3)])
+    show(rows)
 
 
 if __name__ == "__main__":
-    main(
-        Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[2] / "shared/data/pages"
-    )
+    main(DATA / "pages")

@@ -1,12 +1,15 @@
-"""How rightly and how fast languages are identified: `python benchmarks/identify_language.py [DATA]`."""
+"""Identifying languages
+
+Real headlines and articles, and treebank sentences put into capitals.
+"""
 
 import csv
 import gzip
 import json
-import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
+
+from results import DATA, show, timed
 
 from corpuslab.language.identify import identify
 
@@ -28,19 +31,12 @@ def samples(data: Path) -> Iterator[tuple[str, str, list[str]]]:
         yield f"{name}, in capitals", name[:2], [text.upper() for text in sentences if len(text) > 30]
 
 
-def main(data: Path) -> None:
-    start = time.process_time()
-    identify(["The first call loads the model."])
-    print(f"load: {time.process_time() - start:.2f} s")
-    print(f"{'texts':20} {'count':>6} {'right':>7} {'none':>5} {'wrong':>5} {'per CPU s':>10}")
-    for name, language, texts in samples(data):
-        start = time.process_time()
-        found = identify(texts, language)
-        rate = len(texts) / (time.process_time() - start)
-        right, unknown = found.count(language), found.count(None)
-        wrong = len(texts) - right - unknown
-        print(f"{name:20} {len(texts):6} {right / len(texts):7.2%} {unknown:5} {wrong:5} {rate:10,.0f}")
-
-
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[2] / "shared/data")
+    identify(["The first call loads the model."])
+    rows = []
+    for name, language, texts in samples(DATA):
+        found, seconds = timed(identify, texts, language)
+        right, unknown = found.count(language), found.count(None)
+        counts = {"right": right, "no answer": unknown, "wrong": len(texts) - right - unknown}
+        rows.append({"texts": name, **counts, "a CPU second": len(texts) / seconds})
+    show(rows)

@@ -1,11 +1,11 @@
-"""The fits on simulated text with known exponents, beside the `powerlaw` package; and forecasts on real text.
+"""The fits of Zipf's and Heaps' laws
 
-python benchmarks/laws.py [DATA]     DATA holds news/ and acts/files/
+A million words are drawn from known Zipf–Mandelbrot laws over two million types. In the limit, alpha is
+1 + 1/slope and beta is 1/slope; beta falls short of that where the text begins to use up the types.
 """
 
 import contextlib
 import io
-import sys
 import tempfile
 import time
 import warnings
@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import powerlaw
+from results import DATA, show
 
 import corpuslab as cl
 from corpuslab.analyse.fits import fit_power_law
@@ -41,7 +42,7 @@ def recovery(scratch):
         rows.append(
             truth | {"slope": zipf.slope, "shift": zipf.shift, "alpha": zipf.alpha, "beta": heaps.beta}
         )
-    return pd.DataFrame(rows).round(3)
+    show(rows, digits=4)
 
 
 def interval_widths(scratch, corpora=30):
@@ -56,7 +57,8 @@ def interval_widths(scratch, corpora=30):
     for name, pairs in found.items():
         estimates, margins = np.transpose(pairs)
         rows[name] = {"mean margin": margins.mean(), "1.96 sd between corpora": 1.96 * estimates.std(ddof=1)}
-    return pd.DataFrame(rows).T.round(4)
+    caption = f"The 95% intervals, beside the spread between {corpora} independent corpora:"
+    show([{"figure": name, **row} for name, row in rows.items()], caption)
 
 
 def on_real_text(corpus):
@@ -76,17 +78,12 @@ def on_real_text(corpus):
 
 
 if __name__ == "__main__":
-    data = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[2] / "shared" / "data"
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        scratch, rows = Path(name), {}
-        print(
-            recovery(scratch).to_string(index=False),
-            interval_widths(scratch).to_string(),
-            sep="\n\n",
-            end="\n\n",
-        )
+        scratch, rows = Path(name), []
+        recovery(scratch)
+        interval_widths(scratch)
         for language, source in SOURCES.items():
             corpus = cl.Corpus(scratch / language, language)
-            cl.ingest(corpus, data / source, ocr=False)
-            rows[source] = on_real_text(corpus.where(duplicate=False))
-        print(pd.DataFrame(rows).T.round(4).to_string())
+            cl.ingest(corpus, DATA / source, ocr=False)
+            rows.append({"language": language} | on_real_text(corpus.where(duplicate=False)))
+        show(rows, "On real news and acts, beside the `powerlaw` package, with Heaps' forecast:", digits=4)

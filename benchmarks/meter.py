@@ -1,5 +1,7 @@
 """Wall time, CPU time and peak memory of this process and all that it starts."""
 
+import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -42,3 +44,11 @@ class Meter:
                 owned += memory.rss - getattr(memory, "shared", 0)
                 self._cpu[process.pid] = sum(process.cpu_times()[:2])
         self.gigabytes = max(self.gigabytes, owned / 1e9)
+
+
+def run_command(folder, *arguments):
+    """What a `corpuslab` command uses."""
+    with Meter() as used:
+        command = [sys.executable, "-m", "corpuslab", *arguments]
+        subprocess.run(command, cwd=folder, check=True, stdout=sys.stderr)
+    return used

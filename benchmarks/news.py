@@ -1,9 +1,7 @@
-"""The NewsRu analyses beside their peers, with the answers checked.
+"""Quotations, titles and duplicates
 
-python benchmarks/news.py [DATA] [quotes] [titles] [duplicates]     DATA holds news/
-
-Times are CPU seconds on one core, from a corpus that has only been ingested: no index and nothing cached.
-The quotation peer needs jq, sed, grep, sort and uniq; the duplicates peer needs `pip install datasketch`.
+Times are CPU seconds on real Russian news, from a corpus that has only been ingested: no index and nothing
+kept. The quotation peer needs jq, sed, grep, sort and uniq.
 """
 
 import csv
@@ -15,16 +13,14 @@ import random
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
-os.environ.update(dict.fromkeys(["POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1"))
-
 import numpy as np
+from results import DATA, against, show, timed
 from scipy import sparse
 from word_list import grown
 
@@ -35,15 +31,6 @@ WORD = "[а-яё]+(-[а-яё]+)*"
 # The paper's recipe: one kind of quotation mark, two Cyrillic words between a pair, lower case, counted.
 PIPELINE = f"""jq -r .text "$1" | sed 's/«/"/g; s/»/"/g; s/„/"/g; s/“/"/g; s/”/"/g' |
     grep -oiP '"{WORD} {WORD}"' | sed 's/"//g; s/.*/\\L&/' | LC_ALL=C sort | LC_ALL=C uniq -c"""
-
-
-def timed(work):
-    def seconds():
-        spent = os.times()
-        return time.process_time() + spent.children_user + spent.children_system
-
-    start = seconds()
-    return work(), seconds() - start
 
 
 def records(data, names=RUSSIAN):
@@ -72,10 +59,6 @@ def cold(corpus, work, repeats=3):
             shutil.rmtree(corpus.path / built, ignore_errors=True)
         runs.append(timed(lambda: work(cl.Corpus(corpus.path))))
     return min(runs, key=lambda run: run[1])
-
-
-def report(job, peer, theirs, ours):
-    print(f"| {job} | {peer} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.1f}× |", flush=True)
 
 
 def piped(path):
@@ -125,17 +108,18 @@ def quotes(data, folder):
     corpus, path = corpus_of(folder, real)
     ours, theirs = counted(corpus), piped(path)
     texts = [record["text"] for record in real]
-    notes = [f"Quoted bigrams in the real news: {ours.total():,} ours, {theirs.total():,} the pipeline's."]
+    notes = [f"Quoted bigrams in the real news: {ours.total():,} ours, {theirs.total():,} the pipeline's.\n"]
     for cause, found in sorted(differences(ours, theirs, texts).items()):
-        notes.append(f"- {cause}: {found.total()}, as in {', '.join(list(found)[:4])}")
+        notes.append(f"- {cause}: {found.total()}")
     corpus, path = corpus_of(folder, ({"text": text} for text in grown(texts, 10_000_000)))
     _, their_time = min((timed(lambda: piped(path)) for _ in range(2)), key=lambda run: run[1])
     _, our_time = cold(corpus, lambda corpus: cl.quoted_ngrams(corpus, 2, workers=1))
-    report("quoted bigrams, 10 million words", "jq, sed, grep", their_time, our_time)
-    report(
-        "the same, asked again", "jq, sed, grep", their_time, timed(lambda: cl.quoted_ngrams(corpus, 2))[1]
-    )
-    return notes
+    again = timed(lambda: cl.quoted_ngrams(corpus, 2))[1]
+    rows = [
+        against("quoted bigrams in 10 million words", "jq, sed, grep", our_time, their_time, 5),
+        against("the same, asked again", "jq, sed, grep", again, their_time, 5),
+    ]
+    return rows, "\n".join(notes)
 
 
 def titles(data, folder):
@@ -149,14 +133,14 @@ def titles(data, folder):
     )
     ours, our_time = cold(corpus, lambda corpus: cl.title_similarity(corpus, workers=1))
     assert ours["similarity"].tolist() == theirs
-    report(f"{len(ours):,} pairs of titles", "difflib", their_time, our_time)
+    rows = [against(f"{len(ours):,} pairs of titles", "difflib", our_time, their_time, 3)]
     waits = {}
     for workers in (1, None):
         shutil.rmtree(corpus.path / "derived", ignore_errors=True)
         start = time.perf_counter()
         assert cl.title_similarity(corpus, workers=workers)["similarity"].tolist() == theirs
         waits[workers] = time.perf_counter() - start
-    return [f"Titles: all equal. By the clock, {waits[1]:.2f} s on one core and {waits[None]:.2f} s on all."]
+    return rows, f"Titles: all equal. By the clock, {waits[1]:.2f} s on one core, {waits[None]:.2f} s on all."
 
 
 def edited(texts, count, seed=0):
@@ -217,35 +201,24 @@ def duplicates(data, folder):
     by_datasketch(texts[:2], 0.8)  # its import is not timed
     theirs, their_time = timed(lambda: by_datasketch(texts, 0.8))
     table, our_time = cold(corpus, lambda corpus: cl.duplicates(corpus, workers=1))
-    report(f"duplicates among {len(texts):,} texts", "datasketch", their_time, our_time)
     shutil.rmtree(corpus.path / "derived")
-    report(
-        "the same, once tokenised",
-        "datasketch",
-        their_time,
-        timed(lambda: cl.duplicates(corpus, workers=1))[1],
-    )
+    tokenised = timed(lambda: cl.duplicates(corpus, workers=1))[1]
+    rows = [
+        against(f"duplicates among {len(texts):,} texts", "datasketch", our_time, their_time, 5),
+        against("the same, once tokenised", "datasketch", tokenised, their_time, 5),
+    ]
     pairs = cl.duplicates(corpus, all_pairs=True)
     ours = {(number[a], number[b]): v for a, b, v in pairs[["id", "duplicate_of", "similarity"]].to_numpy()}
     assert all(abs(exact[pair] - value) < 1e-12 for pair, value in ours.items()), "a false pair"
     assert set(table["id"]) == set(pairs["id"])
-    return [
-        f"Duplicates: {len(exact):,} pairs by exact comparison. We find {len(ours):,} and no false one; "
-        f"datasketch finds {len(theirs & exact.keys()):,} and {len(theirs - exact.keys()):,} false ones."
-    ]
-
-
-def main(arguments):
-    jobs = {job.__name__: job for job in (quotes, titles, duplicates)}
-    paths = [argument for argument in arguments if argument not in jobs]
-    data = Path(paths[0] if paths else Path(__file__).resolve().parents[2] / "shared" / "data")
-    print("| job | peer | peer, s | corpuslab, s | ratio |\n| --- | --- | --- | --- | --- |")
-    with tempfile.TemporaryDirectory() as folder:
-        notes = [
-            note for name in [a for a in arguments if a in jobs] or jobs for note in jobs[name](data, folder)
-        ]
-    print("", *notes, sep="\n")
+    return rows, (
+        f"Duplicates: an exact comparison finds {len(exact):,} pairs. corpuslab finds {len(ours):,} and no "
+        f"false one; datasketch, {len(theirs & exact.keys()):,} and {len(theirs - exact.keys()):,} false."
+    )
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    with tempfile.TemporaryDirectory() as folder:
+        done = [job(DATA, folder) for job in (quotes, titles, duplicates)]
+    show([row for rows, _ in done for row in rows])
+    print(*(note for _, note in done), sep="\n\n")

@@ -7,7 +7,6 @@ has words that it has not met.
 """
 
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,8 +16,8 @@ from pathlib import Path
 import polars as pl
 import yaml
 from generate import batch, generate
-from meter import Meter
-from results import ROOT, aim, show
+from meter import run_command
+from results import ROOT, clocked, limited, show
 
 import corpuslab as cl
 
@@ -40,35 +39,22 @@ def run_study(folder, news):
     params["notebooks"].insert(1, "08-annotate.ipynb")
     params |= {"inputs": str(news), "phrases": ["дорожная карта"]}
     (folder / "newsru.yaml").write_text(yaml.safe_dump(params), encoding="utf-8")
-    with Meter() as used:
-        command = [sys.executable, "-m", "corpuslab", "run", "newsru.yaml"]
-        subprocess.run(command, cwd=folder, check=True, stdout=sys.stderr)
-    return used
-
-
-def clocked(work):
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
-
-
-def row(what, value, unit, most=None):
-    target = aim(f"under {most:.3g} {unit}", value < most) if most else ""
-    return {"what": what, "measured": f"{value:.3g} {unit}", "target": target}
+    return run_command(folder, "run", "newsru.yaml")
 
 
 def later_calls(path):
     cl.Corpus, cl.frequencies, cl.concordance, cl.chronology  # noqa: B018
     count, seconds = clocked(lambda: len(cl.Corpus(path)))
-    rows = [row(f"opening {count:,} documents", seconds, "s", 0.5)]
+    rows = [limited(f"opening {count:,} documents", seconds, "s", 0.5)]
     whole = cl.Corpus(path)
     view, seconds = clocked(lambda: whole.where(**VIEW))
-    rows.append(row(f"making a view of {len(view):,}, by source and date", seconds, "s"))
+    rows.append(limited(f"making a view of {len(view):,}, by source and date", seconds, "s"))
     for call, most, words in CALLS:
         for corpus, name, word in zip((whole, view), ("corpus", "view"), words, strict=True):
             code = call.format(word).replace("corpus", name)
             table, seconds = clocked(lambda: eval(code, {"cl": cl, name: corpus}))  # noqa: B023
             assert len(table), code
-            rows.append(row(f"`{code}`", seconds, "s", most))
+            rows.append(limited(f"`{code}`", seconds, "s", most))
     return rows
 
 
@@ -83,7 +69,7 @@ def add_a_day(path, folder):
         "indexing and annotating it": lambda: cl.annotate(corpus),
         "finding the duplicates again": lambda: corpus.where(duplicate=False),
     }
-    rows = [row(what, clocked(step)[1], "s") for what, step in steps.items()]
+    rows = [limited(what, clocked(step)[1], "s") for what, step in steps.items()]
     assert len(corpus) == before + A_DAY
     return rows
 
@@ -94,12 +80,12 @@ def main(folder, news=None):
     manifest = json.loads((folder / "reports" / "newsru" / "manifest.json").read_bytes())
     size = sum(file.stat().st_size for file in path.rglob("*"))
     rows = [
-        row(
+        limited(
             f"the study: {len(manifest['notebooks'])} notebooks and the report", used.seconds / 60, "min", 30
         ),
-        row("its CPU time", used.cpu / 60, "min"),
-        row("its memory at most", used.gigabytes, "GB", 6),
-        row("the folder, against the JSON Lines file", size / 1e9, "GB", news.stat().st_size / 1e9),
+        limited("its CPU time", used.cpu / 60, "min"),
+        limited("its memory at most", used.gigabytes, "GB", 6),
+        limited("the folder, against the JSON Lines file", size / 1e9, "GB", news.stat().st_size / 1e9),
     ]
     with get_context("spawn").Pool(1) as process:
         rows += process.apply(later_calls, [path])

@@ -1,10 +1,9 @@
-"""PDFs to a corpus, beside pdftotext and pdfplumber: `python benchmarks/pdf.py [ACTS] [--quick]`.
+"""PDFs
 
-ACTS has a folder `files` and a `MANIFEST.tsv` with the columns `file` and `must_contain`. pdftotext (poppler)
-must be installed. `--quick` leaves out OCR and pdfplumber, which take minutes.
+Files published by Italian towns, on one worker. `cl.ingest` reads, repairs, identifies the language and
+stores. pdftotext (poppler) must be installed.
 """
 
-import argparse
 import csv
 import os
 import re
@@ -12,8 +11,9 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
+
+from results import DATA, against, show, timed
 
 import corpuslab as cl
 from corpuslab.errors import Refused
@@ -35,12 +35,6 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
             page.extract_text()
             page.close()
 """
-
-
-def cpu_seconds(work: Callable[[], object]) -> float:
-    before = sum(os.times()[:4])
-    work()
-    return sum(os.times()[:4]) - before
 
 
 def python(code: str, *arguments: Path) -> str:
@@ -75,25 +69,19 @@ def with_text_layer(acts: Path, folder: Path) -> tuple[dict[Path, str], int]:
     return texts, pages
 
 
-def report_speed(files: list[Path], pages: int, scratch: Path, quick: bool) -> None:
+def report_speed(files: list[Path], pages: int, scratch: Path) -> None:
     folder = files[0].parent
     python(INGEST, files[0], scratch / "warm")
-    imports: list[str] = []
-    whole = cpu_seconds(lambda: imports.append(python(INGEST, folder, scratch / "timed")))
+    imports, whole = timed(python, INGEST, folder, scratch / "timed")
     assert len(cl.Corpus(scratch / "timed")) == len(files)
-    ours = whole - float(imports[0])
-    seconds = {
-        "cl.ingest, with its worker": ours,
-        "  and Python's start and imports": whole,
-        "read_pdf alone": cpu_seconds(lambda: [read_pdf(path.read_bytes(), "it") for path in files]),
-        "pdftotext": cpu_seconds(lambda: [pdftotext(path) for path in files]),
-    }
-    if not quick:
-        seconds["pdfplumber"] = cpu_seconds(lambda: python(PLUMBER, folder))
-    print(f"{len(files)} PDFs with a text layer, {pages} pages")
-    print(f"{'':32}{'CPU s':>8}{'pages/s':>9}{'time / ours':>13}")
-    for name, spent in seconds.items():
-        print(f"{name:32}{spent:8.2f}{pages / spent:9.1f}{spent / ours:13.2f}")
+    ours, poppler = whole - float(imports), timed(list, map(pdftotext, files))[1]
+    job = f"{len(files)} PDFs with a text layer, {pages} pages, CPU s"
+    rows = [
+        against(job, "pdftotext", ours, poppler),
+        against("the same, with Python's start and imports", "pdftotext", whole, poppler),
+        against("the same", "pdfplumber", whole, timed(python, PLUMBER, folder)[1], 20),
+    ]
+    show(rows)
 
 
 def report_words(texts: dict[Path, str]) -> None:
@@ -104,8 +92,8 @@ def report_words(texts: dict[Path, str]) -> None:
         total += theirs.total()
         missing += (theirs - ours).total()
         vanished += sum(word not in ours for word in theirs)
-    print(f"\nOf pdftotext's {total:,} words, {missing / total:.2%} are left out or mended;")
-    print(f"{vanished:,} words of a document ({vanished / total:.2%}) are not in our text of it.")
+    print(f"Of pdftotext's {total:,} words, {missing / total:.1%} are removed as furniture or mended,")
+    print(f"and {vanished / total:.1%} then appear nowhere in their document.")
 
 
 def report_phrases(acts: Path, scratch: Path) -> None:
@@ -120,25 +108,18 @@ def report_phrases(acts: Path, scratch: Path) -> None:
     phrases = {row["file"]: row["must_contain"] for row in rows if row["must_contain"]}
     texts = {name: " ".join(text_of.get(fates[name].document, "").lower().split()) for name in phrases}
     missed = [name for name, phrase in phrases.items() if phrase not in texts[name]]
-    print(f"\nPhrases found: {len(phrases) - len(missed)} of {len(phrases)}. Missed: {', '.join(missed)}")
-    print(f"{len(documents)} documents of {len(rows)} files; {ledger['reason'].value_counts().to_dict()}")
+    print(f"Of {len(phrases)} test phrases, {len(phrases) - len(missed)} are found.")
+    print(f"Of {len(rows)} files, {len(documents)} become documents and the rest get a reason.")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "acts", nargs="?", type=Path, default=Path(__file__).resolve().parents[2] / "shared/data/acts"
-    )
-    parser.add_argument("--quick", action="store_true")
-    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         (scratch / "pdfs").mkdir()
-        texts, pages = with_text_layer(arguments.acts, scratch / "pdfs")
-        report_speed(list(texts), pages, scratch, arguments.quick)
+        texts, pages = with_text_layer(DATA / "acts", scratch / "pdfs")
+        report_speed(list(texts), pages, scratch)
         report_words(texts)
-        if not arguments.quick:
-            report_phrases(arguments.acts, scratch)
+        report_phrases(DATA / "acts", scratch)
 
 
 if __name__ == "__main__":

@@ -9,11 +9,6 @@ ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("CORPUSLAB_DATA") or ROOT.parent / "shared" / "data")
 
 
-def on_one_core():
-    """Keeps the libraries to one thread. It must come before their import."""
-    os.environ.update(dict.fromkeys(["POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1"))
-
-
 def timed(work, *arguments, **options):
     """The result and the CPU seconds, with those of the processes that ended meanwhile."""
 
@@ -24,14 +19,26 @@ def timed(work, *arguments, **options):
     return work(*arguments, **options), seconds() - start
 
 
-def figure(value):
+def clocked(work, *arguments, **options):
+    """The result and the seconds by the clock."""
+    start = time.perf_counter()
+    return work(*arguments, **options), time.perf_counter() - start
+
+
+def figure(value, digits):
     if not isinstance(value, float):
         return f"{value:,}" if isinstance(value, int) else str(value)
-    return "" if value != value else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return "" if value != value else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.{digits}g}"
 
 
 def aim(target, met):
     return f"{target}: {'met' if met else '**missed**'}"
+
+
+def limited(what, value, unit, most=None):
+    """A row for a cost that may have a limit."""
+    target = aim(f"under {most:.3g} {unit}", value < most) if most else ""
+    return {"what": what, "measured": f"{value:.3g} {unit}", "target": target}
 
 
 def against(job, peer, ours, theirs, target=2):
@@ -42,9 +49,10 @@ def against(job, peer, ours, theirs, target=2):
     return row | {"target": aim(f"{target}×", ratio >= target) if target else ""}
 
 
-def show(rows, caption=""):
+def show(rows, caption="", digits=3):
     """Prints a list of dicts as a table."""
     names = list(dict.fromkeys(name for row in rows for name in row))
-    lines = [names, ["---"] * len(names), *([figure(row.get(name, "")) for name in names] for row in rows)]
+    cells = ([figure(row.get(name, ""), digits) for name in names] for row in rows)
+    lines = [names, ["---"] * len(names), *cells]
     table = "\n".join(f"| {' | '.join(cell.replace('|', '&#124;') for cell in line)} |" for line in lines)
     print(f"{caption}\n\n{table}\n".lstrip(), flush=True)

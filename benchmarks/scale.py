@@ -1,15 +1,16 @@
-"""Every analysis and export on generated news of growing size: seconds for the first call, in this order.
+"""Every analysis, as the corpus grows
 
-python benchmarks/scale.py [DOCUMENTS ...]     by default 1,000 and 100,000
+Seconds by the clock for the first call, in this order, on generated news and all cores. Past 100,000
+documents, the memory of all processes is given too.
 """
 
 import sys
 import tempfile
 from pathlib import Path
 
-import pandas as pd
 from generate import generate
 from meter import Meter
+from results import show
 
 import corpuslab as cl
 
@@ -57,10 +58,11 @@ def timings(documents):
                 f"{documents:,} {call}: {used.seconds:.2f} s, CPU {used.cpu:.2f} s, {used.gigabytes:.1f} GB",
                 file=sys.stderr,
             )
-            yield f"{used.seconds:.2f} s" + (f", {used.gigabytes:.1f} GB" if documents >= 100_000 else "")
+            yield f"{used.seconds:.2f}" + (f" ({used.gigabytes:.1f} GB)" if documents > 100_000 else "")
 
 
 if __name__ == "__main__":
-    sizes = [int(size) for size in sys.argv[1:]] or [1000, 100_000]
+    sizes = [int(size) for size in sys.argv[1:]] or [1000, 100_000, 1_000_000]
     columns = {f"{size:,} documents": list(timings(size)) for size in sizes}
-    print(pd.DataFrame(columns, index=CALLS).to_string())
+    rows = zip(CALLS, *columns.values(), strict=True)
+    show([{"call": f"`{call}`", **dict(zip(columns, cells, strict=True))} for call, *cells in rows])

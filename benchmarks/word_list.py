@@ -1,24 +1,19 @@
-"""A word list of 10 million words, beside NLTK's `wordpunct_tokenize` with `FreqDist`, on one core.
+"""Word lists
 
-python benchmarks/word_list.py [DATA] [WORDS]     DATA holds news/ and acts/files/
-
-The real texts are too few, so they are used again and again, each time with new rare words and numbers
-and with their paragraphs in a new order: the vocabulary grows as it does in real text.
+Ten million words are grown from real texts, used again and again with new rare words and their paragraphs
+in a new order, so that the vocabulary grows as in real text. NLTK (`wordpunct_tokenize` and `FreqDist`) is
+given the texts in memory; corpuslab reads them from the corpus. Times are CPU seconds.
 """
 
-import os
 import random
 import re
-import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
-os.environ.update(dict.fromkeys(["POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1"))
-
 import nltk
 import pandas as pd
+from results import DATA, against, show, timed
 
 import corpuslab as cl
 
@@ -49,12 +44,6 @@ def grown(texts, words, seed=0):
     return made
 
 
-def timed(work):
-    start = time.process_time()
-    result = work()
-    return time.process_time() - start, result
-
-
 def with_nltk(texts):
     return nltk.FreqDist(token for text in texts for token in nltk.wordpunct_tokenize(text.lower()))
 
@@ -66,19 +55,18 @@ def compare(language, source, words, scratch):
     folder = scratch / language
     cl.ingest(cl.Corpus(folder, language), pd.DataFrame({"text": texts, "number": range(len(texts))}))
     cl.frequencies(real)  # both libraries are loaded before the clock starts
-    first, table = timed(lambda: cl.frequencies(cl.Corpus(folder), workers=1))
-    later, _ = timed(lambda: cl.frequencies(cl.Corpus(folder)))
-    peer, counts = timed(lambda: with_nltk(texts))
+    table, first = timed(lambda: cl.frequencies(cl.Corpus(folder), workers=1))
+    _, later = timed(lambda: cl.frequencies(cl.Corpus(folder)))
+    counts, peer = timed(lambda: with_nltk(texts))
     # NLTK cuts hyphenated words, numbers and URLs apart, so its counts are a little higher.
     common = table[table["item"].str.fullmatch(r"[a-zа-я]{3,}")].head(20)
     assert all(0.9 < count / counts[word] < 1.01 for word, count in common[["item", "frequency"]].to_numpy())
-    seconds = {"NLTK s": peer, "first s": first, "later s": later}
-    return {"types": len(table), **seconds, "first, times": peer / first, "later, times": peer / later}
+    job = f"{language}, {len(table):,} types"
+    yield against(f"{job}: the first list, with indexing", "NLTK", first, peer, 4)
+    yield against(f"{job}: a later list", "NLTK", later, peer, 50)
 
 
 if __name__ == "__main__":
-    data = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[2] / "shared" / "data"
-    words = int(sys.argv[2]) if len(sys.argv) > 2 else 10_000_000
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        rows = {code: compare(code, data / source, words, Path(scratch)) for code, source in SOURCES.items()}
-    print(pd.DataFrame.from_dict(rows, orient="index").round(2).to_string())
+        sets = (compare(code, DATA / source, 10_000_000, Path(scratch)) for code, source in SOURCES.items())
+        show([row for rows in sets for row in rows])

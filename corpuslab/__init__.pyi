@@ -88,6 +88,7 @@ from .collect.search import search_plan as search_plan
 from .collect.urls import clean_urls as clean_urls
 from .corpus import Corpus as Corpus
 from .errors import CorpusError as CorpusError
+from .explorer.panel import explore as explore
 from .formats.convert import convert as convert
 from .formats.export import export as export
 from .formats.ingest import ingest as ingest
@@ -100,7 +101,6 @@ from .language.tokens import tokenize as tokenize
 from .practice.web import practice_towns as practice_towns
 from .practice.web import practice_web as practice_web
 from .show import plot as plot
-from .show.explorer.panel import explore as explore
 from .show.labelling import label as label
 from .show.lines import concordance as concordance
 from .show.style import save as save

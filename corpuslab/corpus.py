@@ -124,17 +124,17 @@ class Corpus(StoredCorpus):
 
         return original(self, id)
 
-    def tables(self, id: str, pages: Sequence[int] | None = None) -> "list[pd.DataFrame]":
-        """The tables in a document that was a PDF."""
+    def tables(self, id: str, pages: Sequence[int] | None = None, **options: Any) -> "list[pd.DataFrame]":
+        """The tables in a document that was a PDF. The options are `header` and pdfplumber's `settings`."""
         from corpuslab.formats import originals, pdf
 
-        return pdf.tables(originals.original_pdf(self, id), pages)
+        return pdf.tables(originals.original_pdf(self, id), pages, **options)
 
-    def page_picture(self, id: str, page: int = 1) -> "Image":
-        """A picture of one page of a document that was a PDF, to set beside its text."""
+    def page_picture(self, id: str, page: int = 1, **options: Any) -> "Image":
+        """A picture of one page of a document that was a PDF. The options are `dpi` and `outline_tables`."""
         from corpuslab.formats import originals, pdf
 
-        return pdf.page_picture(originals.original_pdf(self, id), page)
+        return pdf.page_picture(originals.original_pdf(self, id), page, **options)
 
     def save_files(self, folder: str | os.PathLike[str]) -> "pd.DataFrame":
         """Saves the downloaded files under readable names, and returns `url, file, document`."""

@@ -33,11 +33,24 @@ def practice_corpora(tmp_path_factory):
     return folder
 
 
+def users_files(corpus):
+    """What the examples take the reader to have."""
+    towns = cl.practice_towns().rename(columns={"place": "comune"})
+    towns.assign(regione="Toscana").to_csv("comuni.csv", index=False)
+    documents = corpus.documents(["id", "url", "text"], limit=3)
+    documents[["url"]].to_excel("urls.xlsx", index=False)
+    documents[["text"]].rename(columns={"text": "Wortlaut"}).to_excel("news.xlsx", index=False)
+    documents[["id"]].assign(label="correct", labeller="B").to_csv("labelled.csv", index=False)
+    corpus.where(id=documents["id"]).save_files("my-pdfs")
+    shutil.copy(cl.sites().set_index("site")["file"]["novosti.example"], "my-site.yaml")
+
+
 @pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
 def test_the_examples_run(page, practice_corpora, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(practice_corpora, "corpora")
     names = {"cl": cl, "corpus": cl.Corpus("corpora/demo"), "news": cl.Corpus("corpora/demo-news")}
+    users_files(names["corpus"])
     for example in examples(page):
         exec(compile(example, page.name, "exec"), names)
     plt.close("all")
@@ -53,6 +66,7 @@ def test_links_and_names_exist(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
+    assert "```py\n" not in text, "an example that would not be run"
     assert set(re.findall(r"\bcl\.(\w+)", text)) <= set(cl.__all__)
     assert set(re.findall(r"\bcl\.plot\.(\w+)", text)) <= set(cl.plot.__all__)
 

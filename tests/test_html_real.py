@@ -1,6 +1,7 @@
 """Floors on real pages, scored by the benchmark's own functions."""
 
-import runpy
+import importlib
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,8 @@ import pytest
 from corpuslab.errors import Refused
 from corpuslab.formats.html import read_html
 
-bench = runpy.run_path(str(Path(__file__).resolve().parents[1] / "benchmarks" / "html_pages.py"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "benchmarks"))
+bench = vars(importlib.import_module("html_pages"))
 
 
 def extracted(shared_data, name):

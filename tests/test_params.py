@@ -8,7 +8,7 @@ from samples import written
 import corpuslab as cl
 from corpuslab.study import params
 from corpuslab.study.plan import read_plan
-from corpuslab.study.project import SHIPPED
+from corpuslab.study.project import SHIPPED, init
 
 CLEAN = """title: Città
 terms: [delibera, no]
@@ -101,8 +101,9 @@ def test_the_command_line_sets_sweeps_and_chooses(tmp_path):
 
 
 @pytest.mark.parametrize("path", sorted((SHIPPED / "params").glob("*.yaml")), ids=lambda path: path.name)
-def test_every_shipped_study_is_sound(path):
-    assert read_plan(path).steps[-1].notebook.name == "29-audit.ipynb"
+def test_every_shipped_study_is_sound(path, tmp_path):
+    (init(tmp_path) / "data" / "newsru").mkdir(parents=True)  # where the user puts the published files
+    assert read_plan(tmp_path / "params" / path.name).steps[-1].notebook.name == "29-audit.ipynb"
 
 
 @given(st.text("ab:-[]{},&*!|>'\"#? \n\t0.", max_size=40))

@@ -6,13 +6,13 @@ import pandas as pd
 
 from corpuslab.analyse.glance import glance
 from corpuslab.analyse.query.parse import exactly, is_cql
-from corpuslab.show.explorer.parts import Call, Column, choice, flag, html, number, typed
-from corpuslab.show.explorer.tab import Tab
+from corpuslab.explorer.parts import Call, Column, choice, flag, html, number, typed
+from corpuslab.explorer.tab import Tab
 from corpuslab.show.lines import counted
 from corpuslab.show.summary import facts_html
 
 if TYPE_CHECKING:
-    from corpuslab.show.explorer.panel import Explorer
+    from corpuslab.explorer.panel import Explorer
 
 PERIODS = {"automatic": "auto", "year": "year", "month": "month", "week": "week", "day": "day"}
 

@@ -7,14 +7,14 @@ import pandas as pd
 from corpuslab.analyse.collocations import pair_query
 from corpuslab.analyse.query.parse import exactly, is_cql
 from corpuslab.errors import CorpusError
-from corpuslab.show.explorer.lists import PERIODS
-from corpuslab.show.explorer.parts import ROWS, Call, Column, button, choice, flag, number, show_if, typed
-from corpuslab.show.explorer.tab import Tab
+from corpuslab.explorer.lists import PERIODS
+from corpuslab.explorer.parts import ROWS, Call, Column, button, choice, flag, number, show_if, typed
+from corpuslab.explorer.tab import Tab
 from corpuslab.show.lines import counted, headline
 from corpuslab.show.plot.queries import MEASURES
 
 if TYPE_CHECKING:
-    from corpuslab.show.explorer.panel import Explorer
+    from corpuslab.explorer.panel import Explorer
 
 SAVED_LINES = 10_000
 HINT = 'a word, a phrase with * or |, or CQL such as [upos="ADJ"] [lemma="..."]'

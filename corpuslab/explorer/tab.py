@@ -18,11 +18,11 @@ from PIL import Image
 
 import corpuslab as cl
 from corpuslab.errors import CorpusError
-from corpuslab.show.explorer.parts import ROWS, Call, Column, Rows, bar, button, html, png, show_if
+from corpuslab.explorer.parts import ROWS, Call, Column, Rows, bar, button, html, png, show_if
 from corpuslab.show.style import STYLE
 
 if TYPE_CHECKING:
-    from corpuslab.show.explorer.panel import Explorer
+    from corpuslab.explorer.panel import Explorer
 
 
 class Tab(w.VBox):

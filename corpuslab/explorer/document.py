@@ -10,15 +10,15 @@ import ipywidgets as w
 import pandas as pd
 
 from corpuslab.errors import CorpusError, Refused
+from corpuslab.explorer.parts import Call, button, choice, html, number, png, show_if
+from corpuslab.explorer.tab import Tab, unused
 from corpuslab.formats import originals
 from corpuslab.formats.habits import encoding_of, telling_part
 from corpuslab.formats.read import opened
-from corpuslab.show.explorer.parts import Call, button, choice, html, number, png, show_if
-from corpuslab.show.explorer.tab import Tab, unused
 from corpuslab.show.tables import cell_text
 
 if TYPE_CHECKING:
-    from corpuslab.show.explorer.panel import Explorer
+    from corpuslab.explorer.panel import Explorer
 
 LEAD = 400  # characters shown before a match; what comes earlier is folded away
 SHOWN = 60_000
