@@ -6,6 +6,7 @@ from small_corpus import add, corpus_of
 
 import corpuslab as cl
 from corpuslab.analyse import frequencies
+from corpuslab.language import word_counts
 
 WORDS = ["il", "Il", "atto", "ATTO", "atti", "è", "e", "dell'", "dell’", ",", ".", "società", "SOCIETA'"]
 WORDS += ["12", "marzo", "1991", "12/3/1991"]
@@ -104,3 +105,19 @@ def test_too_little_or_the_wrong_thing_gets_a_plain_message(tmp_path):
     ]:
         with pytest.raises(cl.CorpusError, match=message):
             cl.frequencies(corpus, **options)
+
+
+def test_a_large_corpus_s_short_cuts_change_no_count(tmp_path, monkeypatch):
+    monkeypatch.setattr(word_counts, "SUMMED_SHARDS", 2)
+    monkeypatch.setattr(frequencies, "PRESORTED_TYPES", 0)
+    chance, made = random.Random(1), cl.Corpus(tmp_path)
+    add(made, ["il " * 70_000, "e " * 80_000], source="a", batch=0)  # more than 16 bits hold
+    for batch in range(1, 7):
+        texts = [" ".join(chance.choices([*WORDS, f"nuovo{batch}"], k=20)) for _ in range(10)]
+        add(made, texts, source=chance.choices("ab", [4, 1], k=10), batch=batch)
+        for view in (made, made.where(source="b"), made.where(source="a", batch=list(range(1, 7)))):
+            texts = view.documents()["text"]
+            if len(texts):
+                words = [[w.lower().replace("’", "'") for w in cl.tokenize(text)] for text in texts]
+                assert_counts(cl.frequencies(view), [[w for w in one if w not in ",."] for one in words])
+    assert list(tmp_path.glob("tokens/*/sum.arrow")) and list(tmp_path.glob("tokens/*/spelling/*"))

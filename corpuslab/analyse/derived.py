@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,8 +12,9 @@ import polars as pl
 from corpuslab.errors import CorpusError
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.folder import written_whole
-from corpuslab.store.parallel import Workers, map_jobs, worker_count
+from corpuslab.store.parallel import Workers, map_jobs
 from corpuslab.store.shards import Shard
+from corpuslab.store.threads import in_threads
 from corpuslab.store.tokens import read_table, write_table
 
 Result = TypeVar("Result")
@@ -52,8 +52,7 @@ def map_shards(
 ) -> list[Result]:
     """The shard map, but for a small job, which threads finish before other processes could start."""
     if workers is None and sum(s.path.stat().st_size for s in shards if s.path.exists()) < PARALLEL_BYTES:
-        with ThreadPoolExecutor(min(worker_count(None), 4)) as pool:
-            return list(pool.map(work, shards))
+        return list(in_threads(work, shards))
     return list(map_jobs(work, shards, workers=workers, description=description))
 
 

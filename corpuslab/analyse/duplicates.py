@@ -15,6 +15,7 @@ from corpuslab.analyse.periods import require_corpus
 from corpuslab.errors import CorpusError, require_number
 from corpuslab.language import tokens
 from corpuslab.language.index import Index, open_index
+from corpuslab.language.word_counts import word_counts
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.parallel import Workers
 
@@ -179,8 +180,8 @@ def inflated_words(corpus: StoredCorpus, limit: int | None = 100, *, min_frequen
     if limit is not None:
         require_number("limit", limit)
     index = open_index(corpus)
-    frequency = index.word_counts()[0]
-    added = open_index(corpus.where(duplicate=True)).word_counts()[0][: len(frequency)]
+    frequency = word_counts(index)[0]
+    added = word_counts(open_index(corpus.where(duplicate=True)))[0][: len(frequency)]
     total, spare = max(int(frequency.sum()), 1), int(added.sum())
     expected = frequency * (spare / total)
     inflated = frequency / total >= LEAST_INFLATION * (frequency - added) / max(total - spare, 1)

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow.compute as pc
 
+from corpuslab.analyse.query.vocabulary import by_spelling
 from corpuslab.analyse.units import Stream, Unit, column_values, require_words
 from corpuslab.errors import CorpusError, require_number
 from corpuslab.language.index import open_index, sorted_pairs
@@ -14,10 +15,12 @@ from corpuslab.language.terms import StopWords
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.parallel import Workers
 from corpuslab.store.shards import Shard
+from corpuslab.store.threads import in_threads
 
 MAX_N = 12
 # The most counters with which rare n-grams are sieved out before the others are counted.
 SIEVE_BITS = 25
+PRESORTED_TYPES = 1_000_000
 
 
 def frequencies(
@@ -63,6 +66,8 @@ def frequency_table(unit: Unit, n: int = 1, least: int = 1, limit: int | None = 
     """`item, frequency, documents` and the item's ids, by falling frequency and then by spelling."""
     if n == 1:
         frequency, documents = unit.counts()
+        if unit.name == "word" and limit is None and len(frequency) > PRESORTED_TYPES:
+            return _presorted(unit, frequency, documents, max(least, 1))
         ids = np.flatnonzero(frequency >= max(least, 1))
         table = pl.DataFrame(
             {"id0": ids.astype(np.uint32), "frequency": frequency[ids], "documents": documents[ids]}
@@ -80,6 +85,19 @@ def frequency_table(unit: Unit, n: int = 1, least: int = 1, limit: int | None = 
     keys = [("frequency", "descending"), ("item", "ascending")]
     order = pc.sort_indices(table.select("frequency", "item").to_arrow(), keys)  # twice as quick as Polars
     return table[order.to_numpy()[:limit]]
+
+
+def _presorted(unit: Unit, frequency: np.ndarray, documents: np.ndarray, least: int) -> pl.DataFrame:
+    """The same table from the stored order of spellings, which saves sorting millions of strings."""
+    ids = by_spelling(unit.index)
+    ids = ids[(frequency >= least).take(ids)]
+    # NumPy sorts 16-bit numbers in one pass, and few words are more frequent than those go.
+    top = np.iinfo(np.uint16).max
+    keys = (top - frequency.clip(max=top)).astype(np.uint16).take(ids)
+    ids, head = ids[keys.argsort(kind="stable")], np.count_nonzero(keys == 0)
+    ids[:head] = ids[np.argsort(-frequency[ids[:head]], kind="stable")]
+    counts = {"frequency": frequency.take(ids), "documents": documents.take(ids)}
+    return pl.DataFrame({"id0": ids, **counts, "item": unit.layer.strings.gather(ids)})
 
 
 def _keys(n: int) -> list[str]:
@@ -118,7 +136,7 @@ def _by_document(unit: Unit, n: int, shard: Shard, sieve: np.ndarray | None = No
 
 
 def _count_ngrams(unit: Unit, n: int, sieve: np.ndarray | None = None) -> pl.DataFrame:
-    found = (_by_document(unit, n, shard, sieve) for shard in unit.index.shards)
+    found = in_threads(lambda shard: _by_document(unit, n, shard, sieve), unit.index.shards)
     tables = (one.select(*_keys(n), frequency="count", documents=pl.lit(1, pl.UInt32)) for one in found)
     return _summed(tables, _keys(n)).cast({"frequency": pl.Int64, "documents": pl.Int64})
 
@@ -130,9 +148,13 @@ def _frequent_ngrams(unit: Unit, n: int, least: int, limit: int | None) -> pl.Da
     those with a high one need to be counted exactly.
     """
     counters = np.zeros(1 << min(unit.total().bit_length() + 1, SIEVE_BITS), np.uint32)
-    for shard in unit.index.shards:
+
+    def hashed(shard: Shard) -> np.ndarray:
         stream, begins = _ngrams(unit, n, shard)
-        np.add.at(counters, _counters(stream.ids, n, len(counters))[begins], np.uint32(1))
+        return _counters(stream.ids, n, len(counters))[begins]
+
+    for places in in_threads(hashed, unit.index.shards):
+        np.add.at(counters, places, np.uint32(1))
     threshold = least = max(least, 1)
     if limit is not None and len(high := counters[counters > least]) > 2 * limit:
         threshold = int(np.sort(high)[-2 * limit - 1])

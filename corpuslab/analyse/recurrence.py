@@ -15,6 +15,7 @@ from corpuslab.analyse.uses import Search
 from corpuslab.errors import require_number
 from corpuslab.language.index import open_index
 from corpuslab.language.tokens import fold_case
+from corpuslab.language.word_counts import word_counts
 from corpuslab.store.conditions import as_list
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.parallel import Workers
@@ -163,7 +164,7 @@ def fading_quotes(
 def _by_chance(corpus: StoredCorpus, phrases: pl.Series) -> pl.Series:
     """How often each phrase would occur if the corpus's words were shuffled."""
     index = open_index(corpus)
-    frequency = index.word_counts()[0]
+    frequency = word_counts(index)[0]
     words, total = fold_case(phrases).str.split(" "), max(int(frequency.sum()), 1)
     known = index.types.is_in(words.explode(empty_as_null=False).implode()).arg_true()
     shares = dict(zip(index.types.gather(known), frequency[known] / total, strict=True))

@@ -20,6 +20,7 @@ from corpuslab.language.index import open_index
 from corpuslab.language.resources import word_list
 from corpuslab.language.terms import accents_restored
 from corpuslab.language.tokens import fold_case, tokenize_texts
+from corpuslab.language.word_counts import word_counts
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.folder import DATABASE
 
@@ -170,7 +171,7 @@ def _general_counts(corpus: StoredCorpus) -> pl.DataFrame:
     """
     listed, least = _general(corpus.language)
     index = open_index(corpus)
-    frequency = index.word_counts()[0]
+    frequency = word_counts(index)[0]
     table = pl.DataFrame({"item": index.types, "own": frequency})
     table = table.filter(pl.col("own") > 0, ~pl.col("item").str.contains(r"\d"))
     has_habit = word_list(corpus.language, "words", "apostrophe_accents")

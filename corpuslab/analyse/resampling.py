@@ -15,6 +15,8 @@ import numpy as np
 from corpuslab.analyse.fits import log_spaced
 from corpuslab.analyse.units import Unit
 from corpuslab.language.index import run_starts
+from corpuslab.store.shards import Shard
+from corpuslab.store.threads import in_threads
 
 # More documents than this are resampled in runs of neighbours, which also allows for their being alike.
 MOST_BLOCKS = 400
@@ -35,14 +37,15 @@ class Block:
 
 def read_blocks(unit: Unit) -> list[Block]:
     documents = sum(map(len, unit.index.shards))
-    blocks = []
-    for shard in unit.index.shards:
+
+    def blocks(shard: Shard) -> list[Block]:
         stream = unit.stream(shard)
         starts = np.concatenate([[0], np.cumsum(stream.sizes)])
         count = min(len(shard), -(-MOST_BLOCKS * len(shard) // documents))
         edges = starts[np.arange(count + 1) * len(shard) // count]
-        blocks += [_block(stream.ids[start:end]) for start, end in pairwise(edges) if end > start]
-    return blocks
+        return [_block(stream.ids[start:end]) for start, end in pairwise(edges) if end > start]
+
+    return [block for some in in_threads(blocks, unit.index.shards) for block in some]
 
 
 def _block(ids: np.ndarray) -> Block:

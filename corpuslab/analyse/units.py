@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from corpuslab.analyse.query.vocabulary import folded
 from corpuslab.errors import CorpusError, unknown
 from corpuslab.language import terms
 from corpuslab.language.index import Index, tally
 from corpuslab.language.layers import layer
-from corpuslab.language.tokens import fold_case
+from corpuslab.language.word_counts import word_counts
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.shards import Shard
+from corpuslab.store.threads import in_threads
 
 # Each unit's layer. The first four leave punctuation out; the others count every token.
 LEXICAL = {"word": "lower", "term": "term", "stem": "stem", "lemma": "lemma"}
@@ -43,10 +45,11 @@ class Unit:
         self.layer = layer(index, UNITS[name])
         self.is_stop_word = terms.is_stop_word(index.types, index.language, stop_words)
         self.is_counted = ~self.is_stop_word & (index.is_word if name in LEXICAL else True)
+        self.counts_all = name not in LEXICAL and not self.is_stop_word.any()
         self.id_limit = len(self.layer.strings)
         self.date_parts: tuple[np.ndarray, np.ndarray] | None = None
         if name == "lemma":
-            self.layer = self.layer.mapped(fold_case)
+            self.layer = self.layer.through(*folded(self.layer.strings))
         elif name in ("term", "stem"):
             self._number_dates()
 
@@ -82,6 +85,8 @@ class Unit:
         tokens = self.index.tokens(shard)
         places = tokens.places(shard.rows)
         types, ids = tokens.ids[places], self.layer.ids(shard, places)
+        if self.counts_all and not runs:
+            return Stream(ids, tokens.sizes(shard.rows), None)
         counted = self.is_counted.take(types)
         breaks = tokens.opens_sentence()[places] | ~counted if runs or self.date_parts else counted
         if self.date_parts:
@@ -99,12 +104,15 @@ class Unit:
     def counts(self) -> tuple[np.ndarray, np.ndarray]:
         """For each id, its frequency and the number of documents that have it."""
         if self.name == "word":
-            frequency, documents = self.index.word_counts()
+            frequency, documents = word_counts(self.index)
             return frequency * self.is_counted, documents * self.is_counted
         frequency, documents = np.zeros((2, self.id_limit), np.int64)
-        for shard in self.index.shards:
+
+        def counted(shard: Shard) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             stream = self.stream(shard)
-            ids, times, holders = tally(stream.ids, stream.sizes)
+            return tally(stream.ids, stream.sizes)
+
+        for ids, times, holders in in_threads(counted, self.index.shards):
             frequency[ids] += times
             documents[ids] += holders
         return frequency, documents

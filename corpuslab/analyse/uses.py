@@ -1,7 +1,6 @@
 """Where phrases occur, in quotation marks and outside them. Many phrases take one pass over the tokens."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice, pairwise
 from typing import NamedTuple, TypeVar
@@ -21,8 +20,9 @@ from corpuslab.errors import CorpusError
 from corpuslab.language.index import ShardTokens, open_index
 from corpuslab.language.tokens import WORD, fold_case, one_text, tokenize_texts
 from corpuslab.store.corpus import StoredCorpus
-from corpuslab.store.parallel import Workers, worker_count
+from corpuslab.store.parallel import Workers
 from corpuslab.store.shards import Shard
+from corpuslab.store.threads import in_threads
 from corpuslab.store.tokens import spans
 
 Result = TypeVar("Result")
@@ -193,8 +193,7 @@ class Search:
                 self.index.shards[number], self.view.tokens(number), self.view.first_documents[number]
             )
 
-        with ThreadPoolExecutor(1 if self.workers == 1 else min(worker_count(None), 8)) as pool:
-            return list(pool.map(one, range(len(self.index.shards))))
+        return list((map if self.workers == 1 else in_threads)(one, range(len(self.index.shards))))
 
     def uses(self, summed: Callable[[pl.DataFrame], pl.DataFrame] | None = None) -> pl.DataFrame:
         """`phrase, document, quoted, unquoted`, both numbered. `summed` shrinks each shard's table."""

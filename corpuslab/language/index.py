@@ -87,8 +87,8 @@ class Index:
         """For each type, whether it has a letter or a digit."""
         return self.vocabulary.numbers("is_word").astype(bool, copy=False)
 
-    def file(self, shard: Shard) -> Path:
-        return self.folder / f"{shard.number:06}.arrow"
+    def file(self, shard: Shard | int) -> Path:
+        return self.folder / f"{shard if isinstance(shard, int) else shard.number:06}.arrow"
 
     def tokens(self, shard: Shard) -> ShardTokens:
         arrays = read_arrays(self.file(shard))
@@ -104,28 +104,6 @@ class Index:
             int(np.diff(np.searchsorted(t.sentence_starts, t.document_starts))[rows].sum())
             for t, rows in shards
         )
-
-    def word_counts(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each type, its frequency as a lower-case word in the view, and in how many documents."""
-        frequency, documents = np.zeros((2, len(self.vocabulary)), np.int64)
-
-        def count(words: np.ndarray, times: np.ndarray, holders: np.ndarray, sign: int = 1) -> None:
-            np.add.at(frequency, words, times.astype(np.int64) * sign)
-            np.add.at(documents, words, holders.astype(np.int64) * sign)
-
-        for shard in self.shards:
-            if 2 * len(shard) <= shard.size:
-                count(*self._count_rows(shard, shard.rows))
-                continue
-            stored = read_arrays(self.file(shard))
-            count(stored["words"], stored["frequency"], stored["documents"])
-            if shard.keep is not None:
-                count(*self._count_rows(shard, np.flatnonzero(~shard.keep)), sign=-1)
-        return frequency * self.is_word, documents * self.is_word
-
-    def _count_rows(self, shard: Shard, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        tokens = self.tokens(shard)
-        return tally(self.lower.take(tokens.ids[tokens.places(rows)]), tokens.sizes(rows))
 
     @contextmanager
     def extending(self) -> Iterator[None]:

@@ -10,6 +10,7 @@ from corpuslab.analyse.periods import require_corpus
 from corpuslab.analyse.query.vocabulary import alphabet, folded
 from corpuslab.language.index import Index, ShardTokens, open_index
 from corpuslab.language.layers import Layer, layer
+from corpuslab.language.word_counts import word_counts
 from corpuslab.store.corpus import StoredCorpus
 
 # The arrays of so many shards stay mapped. Those of a larger corpus would count as gigabytes in use.
@@ -59,7 +60,7 @@ class Opened:
         """How often each id of a unit stands for a word of the view."""
         key = name, len(unit.strings)
         if key not in self._frequencies:
-            self._frequencies[key] = self.index.word_counts()[0] if name == "word" else self._counted(unit)
+            self._frequencies[key] = word_counts(self.index)[0] if name == "word" else self._counted(unit)
         return self._frequencies[key]
 
     def _counted(self, unit: Layer) -> np.ndarray:

@@ -58,7 +58,7 @@ def passages(text: Text, starts: np.ndarray, ends: np.ndarray, context: int) -> 
     ids = text.tokens.ids[spans(opening, sizes)]
 
     # Tokens are the text without its spaces, so the characters before a token give its place.
-    before = np.concatenate([[0], np.cumsum(lengths(text.tests.index.types).take(ids), dtype=np.int64)])
+    before = np.concatenate([[0], np.cumsum(lengths(text.tests.index.types, ids), dtype=np.int64)])
     limits = np.concatenate([[0], np.cumsum(sizes)])
     texts = stored.pop("text")
     whole, visible, offsets = _joined(texts)

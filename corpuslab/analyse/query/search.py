@@ -1,10 +1,8 @@
 """Running a query over a corpus, a shard at a time, so that no number of hits can fill the memory."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -15,12 +13,12 @@ from corpuslab.analyse.query.lookup import Tests, Text
 from corpuslab.analyse.query.opened import opened
 from corpuslab.analyse.query.parse import parse
 from corpuslab.store.corpus import StoredCorpus
-from corpuslab.store.parallel import progress, worker_count
+from corpuslab.store.parallel import progress
+from corpuslab.store.threads import in_threads
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-MAX_THREADS = 8
 THREADED_TYPES = 100_000  # a corpus with a smaller vocabulary is searched before threads have started
 SAMPLED_SHARDS, SAMPLED_TOKENS = 3, 3000
 
@@ -45,11 +43,6 @@ class Hits:
     def by_document(self) -> np.ndarray:
         """How many hits each of the view's documents in this shard has."""
         return np.diff(np.searchsorted(self.starts, self.text.tokens.document_starts))[self.text.shard.rows]
-
-
-@cache
-def _thread_count() -> int:
-    return min(worker_count(None), MAX_THREADS)
 
 
 class Search:
@@ -80,19 +73,7 @@ class Search:
                 yield result
 
     def in_threads(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-        """Results in order, with only a few held at a time. NumPy and Arrow let threads use every core."""
-        jobs, count = list(jobs), _thread_count()
-        if len(jobs) < 3 or count == 1 or len(self.index.types) < THREADED_TYPES:
-            yield from map(work, jobs)
-            return
-        with ThreadPoolExecutor(count) as pool:
-            running: deque[Future[Result]] = deque()
-            for job in jobs:
-                running.append(pool.submit(work, job))
-                if len(running) > count + 1:
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
+        return map(work, jobs) if len(self.index.types) < THREADED_TYPES else in_threads(work, jobs)
 
     def by_document(self) -> np.ndarray:
         """How many hits each document of the view has."""

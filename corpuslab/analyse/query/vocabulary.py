@@ -16,6 +16,7 @@ from corpuslab.store.tokens import encode
 
 Result = TypeVar("Result")
 KEPT = 4
+MEASURED_TYPES = 1_000_000  # measuring a larger vocabulary would take longer than a query
 
 
 def once_for_each(make: Callable[[pl.Series], Result]) -> Callable[[pl.Series], Result]:
@@ -34,10 +35,16 @@ def once_for_each(make: Callable[[pl.Series], Result]) -> Callable[[pl.Series], 
     return remembered
 
 
-@once_for_each
-def lengths(types: pl.Series) -> np.ndarray:
-    """How many characters each type has, spaces aside: an imported token may hold some."""
+def lengths(types: pl.Series, ids: np.ndarray) -> np.ndarray:
+    """How many characters each of these types has, spaces aside: an imported token may hold some."""
+    return _lengths(types.gather(ids)) if len(types) > MEASURED_TYPES else _all_lengths(types).take(ids)
+
+
+def _lengths(types: pl.Series) -> np.ndarray:
     return (types.str.len_chars() - types.str.count_matches(r"[\s\x1c-\x1f]")).to_numpy()
+
+
+_all_lengths = once_for_each(_lengths)
 
 
 @once_for_each
@@ -46,20 +53,37 @@ def folded(strings: pl.Series) -> tuple[pl.Series, np.ndarray]:
     return encode(fold_case(strings))
 
 
-def alphabet(index: Index) -> np.ndarray:
-    """Each type's rank in a dictionary's order, whatever its case: words, then numbers, then punctuation."""
-    folder = index.folder / "alphabet"
-    path = folder / f"{len(index.vocabulary)}.arrow"
+def _kept(index: Index, name: str, make: Callable[[Index], np.ndarray]) -> np.ndarray:
+    """An array that is stored until the vocabulary grows."""
+    path = index.folder / name / f"{len(index.vocabulary)}.arrow"
     if not path.exists():
-        for old in folder.glob("*.arrow"):
+        for old in path.parent.glob("*.arrow"):
             with suppress(OSError):
                 old.unlink()
-    return stored(path, functools.partial(_ranks, index))["rank"].to_numpy()
+    return stored(path, lambda: pl.DataFrame({name: make(index)})).to_series().to_numpy()
 
 
-def _ranks(index: Index) -> pl.DataFrame:
-    lower = index.lower
-    forms = np.flatnonzero(lower == np.arange(len(lower)))
+def _forms(index: Index) -> np.ndarray:
+    return np.flatnonzero(index.lower == np.arange(len(index.lower))).astype(np.uint32)
+
+
+def by_spelling(index: Index) -> np.ndarray:
+    """The lower-case types, in the order of their code points."""
+    return _kept(index, "spelling", _spelt)
+
+
+def _spelt(index: Index) -> np.ndarray:
+    forms = _forms(index)
+    return forms[index.types.gather(forms).arg_sort().to_numpy()]
+
+
+def alphabet(index: Index) -> np.ndarray:
+    """Each type's rank in a dictionary's order, whatever its case: words, then numbers, then punctuation."""
+    return _kept(index, "alphabet", _ranks)
+
+
+def _ranks(index: Index) -> np.ndarray:
+    lower, forms = index.lower, _forms(index)
     form = pl.col("form")
     # An accent only settles a tie, so `è` stands by `e` and `ё` by `е`. But `й` is a letter.
     bare = (
@@ -71,4 +95,4 @@ def _ranks(index: Index) -> pl.DataFrame:
     order = index.types.gather(forms).to_frame("form").select(pl.arg_sort_by(kind, bare, form)).to_series()
     ranks = np.zeros(len(lower), np.int32)
     ranks[forms[order.to_numpy()]] = np.arange(len(forms))
-    return pl.DataFrame({"rank": ranks[lower]})
+    return ranks[lower]
