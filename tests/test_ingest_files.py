@@ -193,3 +193,62 @@ def test_the_real_acts_with_a_text_layer(shared_data, corpus):
         if row["must_contain"] not in " ".join(found.get(row["file"], "").lower().split())
     ]
     assert len(missed) <= 0.02 * len(plain), missed
+
+
+@pytest.mark.parametrize(
+    ("language", "name", "raw"),
+    [
+        ("it", "Città", "Citta\u0300".encode()),
+        ("it", "CITTÀ", "CITTÀ".encode("cp850")),
+        ("pl", "Łódź", "Łódź".encode("cp852")),
+        ("ru", "Новости", "Новости".encode("cp866")),
+    ],
+)
+def test_names_in_archives_of_macos_and_windows(tmp_path, language, name, raw):
+    blank = "Q" * len(raw)  # zipfile would mark any other name as UTF-8
+    archive = zipped(**{f"{blank}/{blank}_txt": TEXT}).replace(blank.encode(), raw)
+    corpus = cl.Corpus(tmp_path / "corpus", language)
+    cl.ingest(corpus, written(tmp_path / "a.zip", archive))
+    [(id, source, file)] = corpus.documents(["id", "source", "name"]).values
+    assert (source, file, corpus.original(id)) == (name, f"{name}.txt", TEXT.encode())
+
+
+def test_saved_pages_and_books_give_their_text_and_none_of_their_parts(corpus, tmp_path):
+    chapter = (
+        f'<?xml version="1.0"?><html><head><title/></head><body><a id="c"/><p>{TEXT} Fine.</p></body></html>'
+    )
+    book = {
+        "mimetype": "application/epub+zip",
+        "META-INF/container_xml": "<c>x</c>",
+        "OEBPS/one_xhtml": chapter,
+    }
+    files = {
+        "Page.html": PAGE,
+        "Page_files/ga.js.download": "var a = 1;",
+        "Other_files/note.txt": "Una nota.",
+        "box.zip": zipped(P_htm=PAGE.replace("corso", "arrivo"), **{"P_files/css2": "p {color: red}"}),
+        "book.epub": zipped(**book),
+        "link.url": "[InternetShortcut]\nURL=http://a.test/",
+        "one.mhtml": 'Content-Type: multipart/related; boundary="B"\n\n--B\nContent-Type: text/html\n'
+        f"Content-Transfer-Encoding: quoted-printable\n\n<p>{TEXT} Cos=C3=AC.</p>\n--B--\n",
+    }
+    for name, content in files.items():
+        written(tmp_path / "saved" / name, content)
+    fates = cl.ingest(corpus, tmp_path / "saved")
+    assert texts(corpus) == {
+        "Page.html": TEXT,
+        "note.txt": "Una nota.",
+        "P.htm": TEXT.replace("corso", "arrivo"),
+        "one.xhtml": f"{TEXT} Fine.",
+        "one.mhtml": f"{TEXT} Così.",
+    }
+    assert dict(fates[["reason", "inputs"]].values[1:]) == {
+        "part of a saved page": 2,
+        "no chapter of the book": 2,
+        "unsupported file type": 1,
+    }
+
+
+def test_the_summary_counts_a_table_s_new_documents(corpus, tmp_path):
+    table = written(tmp_path / "a.csv", "text\nUno\nDue\nTre\n")
+    assert [cl.ingest(corpus, table)["new_documents"].sum() for _ in range(2)] == [3, 0]

@@ -4,6 +4,7 @@ import functools
 import re
 import tomllib
 import unicodedata
+import zipfile
 from contextlib import suppress
 from importlib.resources import files
 from typing import IO, Any
@@ -14,6 +15,8 @@ from corpuslab.formats.kinds import unpacking
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 SAMPLE_BYTES = 4096
 BLOCKS_SEARCHED = 2000
+# Windows names the files of a ZIP archive in the DOS code page that goes with its own.
+DOS_PAGES = {"cp1252": "cp850", "cp1250": "cp852", "cp1251": "cp866"}
 NOT_ASCII = re.compile(rb"[^\x01-\x7f]")
 
 
@@ -51,6 +54,18 @@ def encoding_of(sample: bytes, language: str) -> str | None:
 
     usual = [*UNICODE, *_habits()[language]["encodings"]] if language in _habits() else None
     return chardet.detect(sample, include_encodings=usual, no_match_encoding="utf-8")["encoding"]
+
+
+def name_in_archive(member: zipfile.ZipInfo, language: str) -> str:
+    """Neither macOS, which writes UTF-8, nor Windows says how a name is encoded."""
+    name = member.orig_filename.partition("\0")[0]
+    if not member.flag_bits & 0x800:
+        raw, usual = name.encode("cp437"), _habits().get(language, {}).get("encodings", [""])[0]
+        try:
+            name = raw.decode("utf-8")
+        except UnicodeDecodeError:
+            name = raw.decode(DOS_PAGES.get(usual, "cp437"))
+    return unicodedata.normalize("NFC", name)
 
 
 def telling_part(stream: IO[bytes], one_line: bool = False) -> bytes:

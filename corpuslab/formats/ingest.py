@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 # For a table given alone, these are mistakes in the call, and stop it. In a folder they cost that file.
 MENDABLE = ("missing column", "no text or title column", "ambiguous dates")
+COUNT = "SELECT count(*) FROM documents"
 
 FilePath = str | os.PathLike[str]
 
@@ -47,8 +48,9 @@ def ingest(
 ) -> "pd.DataFrame":
     """Adds a file, a folder, a list of them or a DataFrame, and returns how many inputs met each fate.
 
-    Ingesting again adds only what is new. A table's usual column names are recognised; others are given
-    as `columns={"text": "Body"}`. `day_first` settles dates like 01/02/2024 where the file does not.
+    A table is one input, and `new_documents` says what was added: ingesting again adds only what is new.
+    A table's usual column names are recognised; others are given as `columns={"text": "Body"}`.
+    `day_first` settles dates like 01/02/2024 where the file does not.
 
     >>> cl.ingest(corpus, "news.jsonl.gz")
     """
@@ -64,6 +66,7 @@ def ingest(
     paths = [] if is_frame else [sources.existing(one) for one in (path if many else [path])]  # type: ignore[arg-type, union-attr]
     settings = Settings(corpus.language, ocr, time_limit, encoding)
     with corpus.folder.writing():
+        before = corpus.folder.value(COUNT)
         reopen_timed_out(corpus.folder, "ingest", time_limit)
         with ShardWriter(corpus.folder, converter_names(ocr)[0]) as writer:
             run = _Ingestion(corpus, writer, settings, workers, column_choices(columns), day_first)
@@ -73,7 +76,11 @@ def ingest(
                 run.take_path(one)
         if run.has_responses:
             convert(corpus, workers, ocr=ocr, time_limit=time_limit)
-    return ledger.summary(corpus, run.inputs)
+        added = max(corpus.folder.value(COUNT) - before, 0)
+    fates = ledger.summary(corpus, run.inputs)
+    return fates.assign(
+        new_documents=[added if row == 0 else 0 for row in range(len(fates))]
+    )  # `done` is first
 
 
 class _Ingestion:
@@ -127,7 +134,7 @@ class _Ingestion:
                 if kind == "text" and readers.is_table(source, self._reading(source), self.settings.encoding):
                     kind = "CSV"
                 if kind == "ZIP":
-                    yield from self._items(sources.members(source))
+                    yield from self._items(sources.members(source, self.corpus.language))
                     self.writer.add(entries=[Entry(source.input, "ingest", "done", detail="archive")])
                 elif kind == "WARC" or kind in readers.READERS:
                     self._take_collection(source, kind)
@@ -136,7 +143,7 @@ class _Ingestion:
             except Refused as refusal:
                 if source.input == self.alone and refusal.reason in MENDABLE:
                     raise CorpusError(f"{source.name} cannot be read ({refusal})") from None
-                status = "dropped" if refusal.reason == "hidden or system file" else "failed"
+                status = "dropped" if refusal.reason in sources.PASSED_OVER else "failed"
                 self.writer.add(
                     entries=[Entry(source.input, "ingest", status, refusal.reason, refusal.detail)]
                 )

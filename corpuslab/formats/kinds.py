@@ -45,6 +45,8 @@ SUFFIXES = {
     **dict.fromkeys([".csv", ".tsv", ".tab"], "CSV"),
     **dict.fromkeys([".json", ".jsonl", ".ndjson", ".jl"], "JSON"),
     **dict.fromkeys([".html", ".htm", ".xhtml"], "HTML"),
+    **dict.fromkeys([".mht", ".mhtml"], "MHTML"),
+    **dict.fromkeys([".url", ".webloc", ".lnk"], "shortcut"),
     **dict.fromkeys(
         [".pdf", ".p7m", ".doc", ".docx", ".odt", ".xlsx", ".zip", ".parquet", ".warc"], "misnamed"
     ),
@@ -125,7 +127,7 @@ def _text_kind(head: bytes, suffix: str) -> str:
     named = SUFFIXES.get(suffix)
     if not start:
         return "empty"
-    if named == "program file":
+    if named in ("program file", "shortcut"):
         return named
     prologue = PROLOGUE.match(start)
     body = start[prologue.end() :] if prologue else start

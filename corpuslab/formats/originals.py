@@ -35,7 +35,7 @@ def original(corpus: StoredCorpus, id: str) -> bytes:
         if number := corpus.folder.value(sql, document["_input"], f"{digest}%"):
             return read_response(locate(corpus.folder, number)).body
         copies = corpus.folder.rows("SELECT input FROM ledger WHERE document = ? AND stage = 'ingest'", id)
-        for data in (data for (name,) in copies for data in _read_again(name)):
+        for data in (data for (name,) in copies for data in _read_again(name, corpus.language)):
             if digest_of(data).startswith(digest):
                 return data
     except Refused as refusal:
@@ -43,14 +43,14 @@ def original(corpus: StoredCorpus, id: str) -> bytes:
     raise CorpusError(f"{document['_input']} has been moved or changed. Ingest it from where it is now.")
 
 
-def _read_again(name: str, within: sources.Source | None = None) -> Iterator[bytes]:
+def _read_again(name: str, language: str, within: sources.Source | None = None) -> Iterator[bytes]:
     on_disk = (sources.file_source(path) for path in [Path(name), *Path(name).parents] if path.is_file())
-    for source in sources.members(within) if within else on_disk:
+    for source in sources.members(within, language) if within else on_disk:
         if source.input == name:
             with kinds.unpacking(), source.opener() as stream:
                 yield kinds.read_whole(stream)
         elif name.startswith(f"{source.input}/"):
-            yield from _read_again(name, source)
+            yield from _read_again(name, language, source)
 
 
 def original_pdf(corpus: StoredCorpus, id: str) -> bytes:

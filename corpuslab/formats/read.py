@@ -51,6 +51,8 @@ def read_bytes(
         from corpuslab.formats.pdf import read_pdf
 
         return read_pdf(data, language, ocr=ocr)
+    if kind == "MHTML":
+        kind, (data, content_type) = "HTML", _saved_page(data)
     if kind == "HTML" or (kind in ("text", "XML") and "html" in (content_type or "") and b"</" in data):
         from corpuslab.formats.html import read_html
 
@@ -66,6 +68,16 @@ def read_bytes(
             raise Refused("unsupported file type", "neither text nor a known kind of document")
         return _described(Content(data.decode(encoding, "replace")), language)
     raise Refused(*NOT_DOCUMENTS.get(kind, ("unsupported file type", kind)))
+
+
+def _saved_page(data: bytes) -> tuple[bytes, str]:
+    """The page and its content type, from a browser's single-file copy."""
+    from email import message_from_bytes, policy
+
+    page: Any = message_from_bytes(data, policy=policy.default).get_body(("html",))
+    if page is None:
+        raise Refused(*NOT_DOCUMENTS["misnamed"])
+    return page.get_payload(decode=True), str(page["content-type"])
 
 
 def _described(content: Content, language: str) -> Content:

@@ -2,22 +2,29 @@
 
 import io
 import os
+import re
+import unicodedata
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
 from corpuslab.errors import CorpusError, Refused
 from corpuslab.formats import kinds
+from corpuslab.formats.habits import name_in_archive
 from corpuslab.store.folder import DATABASE, OWN_NAMES
 
 MAX_ARCHIVE_DEPTH = 3
 MAX_ARCHIVE_FILES = 1_000_000
 MAX_EXPANSION = 200  # text packs about 4 to 1; past this ratio a large archive is a bomb
 SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
+# A browser saves the scripts, styles and advertisements of `Page.html` in `Page_files`, in its own language.
+PAGE_PARTS = re.compile(r"(.+)[_.-](?:files?|pliki|Dateien|fichiers|archivos)")
+SYSTEM_FILE, PAGE_PART, BOOK_PART = "hidden or system file", "part of a saved page", "no chapter of the book"
+PASSED_OVER = (SYSTEM_FILE, PAGE_PART, BOOK_PART)
 
 
 @dataclass
@@ -48,6 +55,8 @@ class Source:
 def existing(path: str | os.PathLike[str]) -> Path:
     if not isinstance(path, str | os.PathLike) or not str(path).strip():
         raise CorpusError(f"Give the path of a file or folder, not {path!r}.")
+    if re.match("https?:/", str(path)):
+        raise CorpusError("That is a web address, not a file or folder. cl.download and cl.crawl take those.")
     found = Path(path).expanduser()
     if not os.path.exists(found):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         raise CorpusError(f"There is no file or folder {str(path)!r} (looked for {found.absolute()}).")
@@ -58,12 +67,22 @@ def _printable(name: str) -> str:
     return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
 
 
-def _is_system(name: str) -> bool:
-    return (name.startswith((".", "~$")) and name not in (".", "..")) or name.lower() in SYSTEM_FILES
+def _name_of(path: Path) -> str:
+    return unicodedata.normalize("NFC", _printable(path.name))  # macOS sets accents apart
+
+
+def _passed_over(path: PurePath, others: Collection[PurePath]) -> Refused | None:
+    """Why a file or folder is no part of the user's texts, if it is not."""
+    if (path.name.startswith((".", "~$")) and path.name != "..") or path.name.lower() in SYSTEM_FILES:
+        return Refused(SYSTEM_FILE)
+    page = PAGE_PARTS.fullmatch(path.name)
+    if page and any(path.with_name(page[1] + ending) in others for ending in (".html", ".htm")):
+        return Refused(PAGE_PART)
+    return None
 
 
 def file_source(path: Path, holder: str | None = None) -> Source:
-    name = _printable(path.name)
+    name = _name_of(path)
     source = Source(_printable(str(path)), name, holder or name, lambda: path.open("rb"), path=path)
     if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises without permission)
         status = path.stat()
@@ -83,18 +102,19 @@ def walk(path: Path, seen: set[Path] | None = None) -> Iterator[Source]:
     children = sorted(path.iterdir())
     if path / DATABASE in children:
         children = [child for child in children if child.name not in OWN_NAMES]
+    others = set(children)
     for child in children:
-        if _is_system(child.name):
+        if refusal := _passed_over(child, others):
             source = file_source(child)
-            source.refusal = Refused("hidden or system file")
+            source.refusal = refusal
             yield source
         elif not child.is_dir():
-            yield file_source(child, _printable(path.name))
+            yield file_source(child, _name_of(path))
         elif child.resolve() not in seen:
             yield from walk(child, seen)
 
 
-def members(source: Source) -> Iterator[Source]:
+def members(source: Source, language: str) -> Iterator[Source]:
     """The files of a ZIP archive. Each can be opened until the next is asked for."""
     if source.depth >= MAX_ARCHIVE_DEPTH:
         raise Refused("archive nested too deep", f"the limit is {MAX_ARCHIVE_DEPTH} archives")
@@ -104,21 +124,24 @@ def members(source: Source) -> Iterator[Source]:
         with zipfile.ZipFile(stream if direct else io.BytesIO(kinds.read_whole(stream))) as archive:
             listed = sorted((one for one in archive.infolist() if not one.is_dir()), key=lambda i: i.filename)
             require_harmless(listed, source.size)
-            taken: set[str] = set()
-            for number, member in enumerate(listed):
-                path = PurePosixPath(member.filename.replace("\\", "/"))
+            paths = [PurePosixPath(name_in_archive(member, language).replace("\\", "/")) for member in listed]
+            others, taken = set(paths), set()
+            is_book = PurePosixPath("META-INF/container.xml") in others  # an EPUB
+            for number, (member, path) in enumerate(zip(listed, paths, strict=True)):
                 inner = Source(
                     f"{source.input}/{path}" + (f" ({number})" if str(path) in taken else ""),
                     path.name,
-                    path.parent.name or source.name,
+                    source.name if is_book else path.parent.name or source.name,
                     partial(_open_member, archive, member),
                     member.file_size,
                     f"{member.file_size} {member.CRC}",
                     source.depth + 1,
                 )
                 taken.add(str(path))
-                if any(map(_is_system, path.parts)):
-                    inner.refusal = Refused("hidden or system file")
+                refusals = (_passed_over(one, others) for one in (path, *path.parents))
+                inner.refusal = next(filter(None, refusals), None)
+                if is_book and kinds.SUFFIXES.get(path.suffix.lower()) != "HTML":
+                    inner.refusal = Refused(BOOK_PART)
                 yield inner
 
 

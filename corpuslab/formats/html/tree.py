@@ -1,5 +1,7 @@
 """A page's bytes as a tree."""
 
+import re
+
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
@@ -12,6 +14,8 @@ MAX_DEPTH = 5_000
 # Depth is measured on stretches of this many tags; any nesting within one parses in a blink.
 _STRETCH = 4_000
 _ORDINARY_DEPTH = 100
+# Empty in XHTML, but to an HTML parser they stay open and swallow the page.
+_SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe|a)(\s[^<>]*[\s'\"]|\s?)/>")
 
 
 def parse_html(data: bytes, content_type: str | None = None) -> LexborHTMLParser:
@@ -19,6 +23,8 @@ def parse_html(data: bytes, content_type: str | None = None) -> LexborHTMLParser
     if len(data) > MAX_BYTES:
         raise Refused("too large", f"a page of over {MAX_BYTES // 1_000_000} MB")
     _, markup = html_to_unicode(content_type, data)
+    if markup.startswith("<?xml"):
+        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
     tags = markup.count("<")
     if tags > MAX_TAGS:
         raise Refused("too large", f"a page of over {MAX_TAGS:,} tags")

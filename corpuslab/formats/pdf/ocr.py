@@ -5,6 +5,7 @@ import os
 import statistics
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import chdir
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -148,9 +149,10 @@ def _engine(name: str) -> Any:
     folder = data_folder(name)
     mode = tesserocr.PSM.OSD_ONLY if name == "osd" else tesserocr.PSM.AUTO
     try:
-        return tesserocr.PyTessBaseAPI(
-            path=str(folder), lang=name, psm=mode, variables={"debug_file": os.devnull}
-        )
+        with chdir(folder):  # Tesseract opens a path with accents only where the system is in UTF-8
+            return tesserocr.PyTessBaseAPI(
+                path="./", lang=name, psm=mode, variables={"debug_file": os.devnull}
+            )
     except RuntimeError as error:
         raise CorpusError(
             f"The OCR data in {folder} cannot be read. Delete it and run this again."
