@@ -318,7 +318,8 @@ def test_the_rules_encoding_yields_to_a_declared_one():
         (ARCHIVE + "articles: '('", "`articles` cannot be"),
         (ARCHIVE + "timezone: Moscow", "`timezone` cannot be"),
         (ARCHIVE + "first: 31.08.1999", "first must be"),
-        (ARCHIVE + "\ttext: p", "not valid YAML"),
+        (ARCHIVE + "\ttext: p", "line 3.*indented"),
+        (ARCHIVE + "text: p\ntext: div", "line 4: 'text' is given twice"),
         (ARCHIVE.replace("{day}", "{dya}"), "Did you mean 'day'"),
         (ARCHIVE.replace("http://", ""), "whole web address"),
         (ARCHIVE.replace("links", "text"), "which links are articles"),
@@ -330,6 +331,12 @@ def test_a_mistake_in_a_rule_is_named_with_its_file(tmp_path, rule, message):
     (tmp_path / "mine.yaml").write_text(rule, encoding="utf-8")
     with pytest.raises(cl.CorpusError, match=f"mine.yaml.*{message}"):
         read_rule(tmp_path / "mine.yaml")
+
+
+def test_a_rule_pasted_from_a_page_or_a_word_processor():
+    clean = ARCHIVE + "text: '#story p'\n"
+    pasted = "```yaml\n" + clean.replace(": ", ":\xa0").replace("'#story p'", "“div.story”") + "```"
+    assert parse_rule(pasted).layouts == parse_rule(clean.replace("#story p", "div.story")).layouts
 
 
 def test_wrong_sites_and_dates_are_named(site):

@@ -31,6 +31,7 @@ def plan_of(tmp_path, content, *more):
         CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
         CLEAN.encode("utf-8-sig"),
+        f"```yaml\n{CLEAN}```\n".replace("01-search.ipynb", "01"),
         CLEAN.replace("  -", "\t-").replace(": 0.5", ":\t0,5"),
         CLEAN.replace("true", "Yes").replace("delay", "Delay").replace(".ipynb", ""),
         CLEAN.replace("Forlì", "“Forli\u0300”").replace("0.5", '"0.5"').replace("title: ", "title:\xa0"),
@@ -73,6 +74,11 @@ def test_yaml_springs_no_surprises():
         ("endpoint: http://me:secret@a.example", "has a password"),
         ("delay: 2", "line 8: 'delay' is given twice"),
         ('templates: "comune di {place}" {term}', "line 8.*single quotes"),
+        ("results:5", r"line 8 \(results:5\): put a space"),
+        ("  results: 5", "line 8.*indented"),
+        ("tuples: [a, b\nresults: 5", "line 8.*not closed"),
+        ("results 5", "line 8.*`name: value`"),
+        ("inputs: my.csv", "Add 05-ingest.ipynb to `notebooks`"),
         ("where: &a [*a]", "mine.yaml"),
     ],
 )
@@ -84,6 +90,12 @@ def test_a_wrong_parameter_is_named_before_anything_runs(tmp_path, line, message
 def test_a_wrong_notebook_is_named(tmp_path):
     with pytest.raises(cl.CorpusError, match=r"Did you mean '12-zipf\.ipynb'"):
         plan_of(tmp_path, "notebooks: [12-zipff.ipynb]")
+
+
+def test_a_list_without_brackets_is_not_taken_for_one_phrase(tmp_path):
+    with pytest.raises(cl.CorpusError, match=r"brackets, \[за что, про что\]"):
+        plan_of(tmp_path, "notebooks: [24]\nphrases: за что, про что")
+    assert plan_of(tmp_path, "notebooks: [24]\nphrases: ['да, но']").params["phrases"] == ["да, но"]
 
 
 def test_the_command_line_sets_sweeps_and_chooses(tmp_path):

@@ -113,3 +113,11 @@ def test_real_files_are_placed_and_found_by_their_text_alone(tmp_path, monkeypat
         assert answer.content == act and "X-Practice-Text" not in answer.headers
         assert "pisa" not in url and found(proxy, "pisa") == []
         assert len(found(proxy, "site:comune.santanna.example delibera")) == 2
+
+
+def test_real_addresses_alone_are_taken_for_a_forgotten_setting(corpus):
+    with (
+        pytest.raises(cl.CorpusError, match=r"a\.test is not on .*practice: false"),
+        cl.practice_web() as proxy,
+    ):
+        cl.download(corpus, ["https://a.test/x"], delay=0, retries=0, proxy=proxy)

@@ -131,6 +131,20 @@ def test_a_missing_file_is_one_line(tmp_path, arguments, message):
     assert not list(tmp_path.iterdir())
 
 
+def test_analyses_of_no_corpus_are_refused(tmp_path):
+    written(tmp_path / "params" / "s.yaml", "notebooks: [zipf]")
+    failed = command("run", "s", folder=tmp_path)
+    assert failed.returncode == 1 and "There is no corpus in" in failed.stderr
+
+
+def test_a_study_runs_in_a_folder_with_accents_under_an_ascii_locale(tmp_path):
+    written(tmp_path / "città ł" / "è.jsonl", news_lines())
+    written(tmp_path / "città ł" / "s.yaml", "inputs: è.jsonl\nnotebooks: [05]")
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    succeeded(command("run", "s.yaml", folder=tmp_path / "città ł", **locale))
+    assert len(cl.Corpus(tmp_path / "città ł" / "corpora" / "s")) == len(NEWS)
+
+
 def test_plain_papermill_and_a_short_error(tmp_path):
     for folder in ("notebooks", "params"):
         shutil.copytree(SHIPPED / folder, tmp_path / folder)

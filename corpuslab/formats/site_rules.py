@@ -116,19 +116,16 @@ def parse_rule(written: str) -> SiteRule:
 
 
 def _yaml(written: str) -> Any:
-    import yaml
+    from corpuslab.formats.typed_yaml import parse_yaml
 
     if len(written) > MAX_BYTES:
         raise CorpusError(f"A rule may hold {MAX_BYTES:,} characters.")
     # A selector such as `#main` or `[itemprop=x]` is a comment or a list to YAML, and is silently lost.
     if bare := re.search(
-        r"^[ -]*(\w+): +((?:[^\s'\"#][^\n#]*? )?#[\w-]\S*|\[[\w-]+[~^$*]?=.*)", written, re.M
+        r"^[ -]*(\w+):[^\S\n]+((?:[^\s'\"“‘#][^\n#]*? )?#[\w-]\S*|\[[\w-]+[~^$*]?=.*)", written, re.M
     ):
         raise CorpusError(f"Put the value of `{bare[1]}` in quotes, as in '{bare[2].strip()}'.")
-    try:
-        return yaml.load(written, yaml.BaseLoader)  # every value as text, so `no` and `2007` stay as written
-    except (yaml.YAMLError, RecursionError) as error:
-        raise CorpusError(f"It is not valid YAML. {' '.join(str(error).split())[:300]}") from None
+    return parse_yaml(written)
 
 
 def _mapping(value: Any, what: str, known: list[str]) -> dict[str, Any]:

@@ -42,8 +42,12 @@ def practice_web(enabled: bool = True, files: Files = None) -> Iterator[str | No
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_address[1]}"
+        except CorpusError:
+            server.require_own_addresses()
+            raise
         finally:
             server.shutdown()
+        server.require_own_addresses()
 
 
 def practice_towns(files: Files = None, among: "pd.DataFrame | None" = None) -> "pd.DataFrame":
@@ -92,7 +96,16 @@ class Server(ThreadingTCPServer):
         # Real files are read at once: a request would time out while they are.
         self.real = _town_sites(folder)[1] if folder else None
         self.building = threading.Lock()
+        self.has_served, self.outside = False, ""
         super().__init__(("127.0.0.1", 0), Handler)
+
+    def require_own_addresses(self) -> None:
+        """Someone who asked for real addresses alone did not mean to practise."""
+        if self.outside and not self.has_served:
+            raise CorpusError(
+                f"{self.outside} is not on the practice web. For the real web, set `practice: false` "
+                "in the params file or the notebook, or leave out `proxy`."
+            )
 
     @cached_property
     def engine(self) -> Engine:
@@ -128,6 +141,10 @@ class Handler(StreamRequestHandler):
                     pass
                 method, url, _ = request
                 page = self.server.page(url) if method in ("GET", "HEAD") else OUTSIDE
+                if page is OUTSIDE:
+                    self.server.outside = url.removeprefix("http://").partition("/")[0].removesuffix(":443")
+                else:
+                    self.server.has_served = True
                 head = (
                     f"HTTP/1.1 {page.status} {HTTPStatus(page.status).phrase}\r\n"
                     f"Content-Type: {page.type}\r\nContent-Length: {len(page.body)}\r\n"

@@ -4,24 +4,29 @@ import ast
 import io
 import json
 import re
-import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from corpuslab.errors import CorpusError, require_number, unknown
+from corpuslab.formats.typed_yaml import parse_yaml
 from corpuslab.store.folder import language_code
 from corpuslab.study.project import SHIPPED
 
 MAX_BYTES = 5_000_000
-MAX_VALUES = 200_000
 TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 OWN_KEYS = ("notebooks", "title", "sweep")
+LISTS = ("phrases", "rare_phrases", "places", "classes")  # besides those whose default is one
+NUMBERS = ("delay", "results", "max_requests", "max_depth", "refresh_days")  # whose default is None
 WRITTEN_TO = ("corpus_dir", "export_to", "study")
 FILE_NAME = re.compile(r"(?!\w+://).*\.(?:csv|tsv|txt|xlsx|ods|jsonl?|ya?ml|parquet|gz|zip)", re.IGNORECASE)
 SECRET = re.compile(r"://[^/\s:@]+:[^/\s@]+@")
+
+
+def find_params(path: Path) -> Path:
+    """`demo` and `demo.yaml` also stand for `params/demo.yaml`."""
+    tried = [Path(f"{one}{ending}") for one in (path, "params" / path) for ending in ("", ".yaml")]
+    return next((one for one in tried if one.is_file()), path)
 
 
 def read_params(path: Path) -> dict[str, Any]:
@@ -31,6 +36,8 @@ def read_params(path: Path) -> dict[str, Any]:
         raise CorpusError(
             f"There is no params file {str(path)!r}. `corpuslab init DIR` makes a project with some."
         )
+    if path.suffix == ".ipynb":
+        raise CorpusError(f"Give a params file. To run one notebook of it, add: --only {path.stem}")
     if path.stat().st_size > MAX_BYTES:
         raise CorpusError(f"{path} is too large for a params file. Keep long lists in files of their own.")
     data = path.read_bytes()
@@ -44,39 +51,10 @@ def read_params(path: Path) -> dict[str, Any]:
 
 def parse(text: str, origin: str) -> Any:
     """YAML without its surprises: `no` in a list of words, a date, `007` and `12:30` all stay text."""
-    text = unicodedata.normalize("NFC", text).lstrip("\ufeff").replace("\xa0", " ")
-    text = re.sub(r"(?m)^[ \t]+|[ \t]+(?=#|\r?$)|(?<=[:-])\t+", lambda space: space[0].expandtabs(4), text)
-    count = 0
-
-    def value(node: yaml.Node, key: str | None) -> Any:
-        nonlocal count
-        if (count := count + 1) > MAX_VALUES:
-            raise CorpusError(f"{origin} has more than {MAX_VALUES:,} values.")
-        if isinstance(node, yaml.SequenceNode):
-            return [value(item, None) for item in node.value]
-        if isinstance(node, yaml.ScalarNode):
-            return node.value if node.style else _scalar(node.value, key)
-        mapping: dict[str, Any] = {}
-        for name, item in node.value:
-            if not isinstance(name.value, str) or name.value in mapping:
-                problem = (
-                    f"{name.value!r} is given twice" if isinstance(name.value, str) else "a name is missing"
-                )
-                raise CorpusError(f"{origin}, line {name.start_mark.line + 1}: {problem}.")
-            mapping[name.value] = value(item, name.value)
-        return mapping
-
     try:
-        root = yaml.compose(text, yaml.SafeLoader)
-        return None if root is None else value(root, "")
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
-        marked = getattr(error, "problem_mark", mark)
-        place = f", line {marked.line + 1}" if marked else ""
-        raise CorpusError(
-            f"{origin}{place}: {getattr(error, 'problem', None) or error}. A value that has a backslash, "
-            "a colon or quotation marks of its own goes in single quotes, as in '\"comune di {place}\"'."
-        ) from None
+        return parse_yaml(text, _scalar)
+    except CorpusError as error:
+        raise CorpusError(f"{origin}, {error}") from None
 
 
 def _scalar(word: str, key: str | None) -> Any:
@@ -88,19 +66,39 @@ def _scalar(word: str, key: str | None) -> Any:
         return int(word.replace("_", ""))
     if re.fullmatch(r"[-+]?(?:\d*\.\d+|\d+(?=e))(?:e[-+]?\d+)?", word):
         return float(word)
-    return word[1:-1] if re.fullmatch("“[^“”]*”|‘[^‘’]*’", word) else word  # as a word processor quotes
+    return word
+
+
+def _all_notebooks(project: Path) -> list[Path]:
+    """The project's own, then the shipped ones."""
+    return [one for root in (project, SHIPPED) for one in sorted((root / "notebooks").glob("*.ipynb"))]
+
+
+def is_called(notebook: Path, name: object) -> bool:
+    """By its file name, its number or its words: `12-zipf.ipynb`, `12` or `zipf`."""
+    given = Path(str(name)).name.removesuffix(".ipynb")
+    return given == notebook.stem or given.zfill(2) in notebook.stem.split("-", 1)
 
 
 def find_notebook(project: Path, name: object) -> Path:
     """A notebook of the project, else the shipped one of that name."""
     file = str(name).removeprefix("notebooks/").removesuffix(".ipynb") + ".ipynb"
-    folders = [project / "notebooks", SHIPPED / "notebooks"]
-    for folder in folders:
-        if (folder / file).is_file():
-            return folder / file
-    raise unknown(
-        "notebook", name, sorted({one.name for folder in folders for one in folder.glob("*.ipynb")})
-    )
+    for root in (project, SHIPPED):
+        if (root / "notebooks" / file).is_file():
+            return root / "notebooks" / file
+    known = sorted({one.name for one in _all_notebooks(project)})
+    meant = [one for one in known if is_called(Path(one), name)]
+    if len(meant) > 1:
+        raise CorpusError(f"The notebook {name!r} may be {' or '.join(meant)}. Give its whole name.")
+    if not meant:
+        raise unknown("notebook", name, known)
+    return find_notebook(project, meant[0])
+
+
+def require_brackets(name: str, value: Any) -> None:
+    """YAML reads `a, b` as one text, which would be sought in vain."""
+    if isinstance(value, str) and "," in value and not FILE_NAME.fullmatch(value) and "://" not in value:
+        raise CorpusError(f"{name}: write a list in brackets, [{value}], or one value as [{value!r}].")
 
 
 def declared(notebook: Path) -> dict[str, Any]:
@@ -131,13 +129,19 @@ def checked(name: str, value: Any, defaults: Mapping[str, Any], project: Path | 
     if name not in defaults:
         if re.search("key|token|password|secret", name) and not name.startswith(("keyword", "tokens")):
             raise CorpusError(f"{name}: keys are read from the environment, since parameters are published.")
+        if takers := [one.name for one in _all_notebooks(SHIPPED) if name in declared(one)]:
+            raise CorpusError(
+                f"No notebook of this study takes `{name}`. Add {takers[0]} to `notebooks`, or leave it out."
+            )
         raise unknown("parameter", name, [*defaults, *OWN_KEYS])
     if SECRET.search(str(value)):
         raise CorpusError(f"{name} has a password in it, and parameters are published. Use the environment.")
+    if name in LISTS or isinstance(defaults[name], list):
+        require_brackets(name, value)
     value = _like(name, value, defaults[name])
     if name == "language" and value is not None:
         return language_code(value)
-    if name == "delay" and value is not None:
+    if name in NUMBERS and value is not None:
         value = _like(name, value, 1.0)
         require_number(name, value, whole=False)
     is_path = name == "inputs" or name.endswith(("_file", "_files"))

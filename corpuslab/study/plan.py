@@ -61,6 +61,7 @@ def read_plan(
     sweep: Mapping[str, Sequence[str]] | None = None,
 ) -> Plan:
     """`overrides` and `sweep` hold values as they were typed on the command line."""
+    path = reader.find_params(path)
     params = reader.read_params(path)
     project = project_of(path.resolve().parent)
     if not (project / "notebooks").is_dir() and (Path.cwd() / "notebooks").is_dir():
@@ -91,6 +92,7 @@ def _typed(text: str, name: str, defaults: Mapping[str, Any]) -> Any:
 def _notebooks(project: Path, params: Mapping[str, Any]) -> dict[Path, dict[str, Any]]:
     if not (names := _listed(params.get("notebooks"))):
         raise CorpusError("The params file must list what to run, as in `notebooks: [05-ingest.ipynb]`.")
+    reader.require_brackets("notebooks", params["notebooks"])
     paths = [reader.find_notebook(project, name) for name in [*names, AUDIT]]  # every report has the audit
     return {path: reader.declared(path) for path in paths}
 
@@ -132,9 +134,8 @@ def make_plan(
 
 
 def _chosen(name: str, notebooks: list[Path]) -> Path:
-    """A notebook by its file name, its number or its words: `12-zipf.ipynb`, `12` or `zipf`."""
     for path in notebooks:
-        if Path(name).name.removesuffix(".ipynb") in (path.stem, *path.stem.split("-", 1)):
+        if reader.is_called(path, name):
             return path
     raise unknown("notebook in this study called", name, [path.stem for path in notebooks])
 

@@ -16,10 +16,11 @@ import yaml
 
 from corpuslab import __version__
 from corpuslab.errors import CorpusError
+from corpuslab.store.folder import DATABASE
 from corpuslab.study import params as reader
 from corpuslab.study.kernel import notebook_runner
 from corpuslab.study.plan import Plan, Step, make_plan
-from corpuslab.study.project import corpus_folder, init, project_of
+from corpuslab.study.project import SHIPPED, corpus_folder, init, project_of
 
 MANIFEST = "manifest.json"
 STANDARD_REPORT = [
@@ -82,13 +83,24 @@ def _versions() -> dict[str, str]:
     return {"corpuslab": __version__, "python": platform.python_version(), **found}
 
 
+def _require_corpus(plan: Plan) -> None:
+    """A run of analyses alone would otherwise make an empty corpus, and report on that."""
+    for step in plan.steps:  # a notebook of the user's own may do anything
+        if "where" not in step.parameters or not (SHIPPED / "notebooks" / step.notebook.name).exists():
+            return
+    for folder in _corpus_folders(plan).values():
+        if not (folder / DATABASE).exists():
+            raise CorpusError(
+                f"There is no corpus in {folder}, and none of these notebooks makes one. First run one "
+                "that does, such as 05-ingest.ipynb with `inputs`, or name a corpus in `corpus_dir`."
+            )
+
+
 def run(plan: Plan) -> Path:
     """Runs the notebooks, writes the report and its manifest, and returns the HTML file's path."""
-    for name in (
-        "report.html",
-        "report.pdf",
-        MANIFEST,
-    ):  # a failed run must not leave an old report to be read
+    _require_corpus(plan)
+    # A failed run must not leave an old report to be read.
+    for name in ("report.html", "report.pdf", MANIFEST):
         (plan.report_folder / name).unlink(missing_ok=True)
     shutil.rmtree(plan.report_folder / "notebooks", ignore_errors=True)
     notebooks = _run_steps(plan, plan.steps)
@@ -166,10 +178,9 @@ def verify(target: Path) -> tuple[int, list[str]]:
     """Reruns a report's analyses on the stored corpus. Returns the number of tables, and what differs."""
     from corpuslab.analyse.card import fingerprint
     from corpuslab.corpus import Corpus
-    from corpuslab.store.folder import DATABASE
     from corpuslab.study.notebook import file_hash
 
-    path = _manifest_path(target)
+    path = _manifest_path(target if target.exists() else reader.find_params(target))
     try:
         manifest = json.loads(path.read_bytes())
         reported = {(one["notebook"], one["variant"]): one["tables"] for one in manifest["notebooks"]}
