@@ -20,6 +20,7 @@ from corpuslab.store.tokens import read_table, write_table
 Result = TypeVar("Result")
 # Below this many bytes of shards, starting other processes costs more than it saves.
 PARALLEL_BYTES = 100_000_000
+KEPT_RESULTS = 8
 
 
 def load(path: Path) -> pl.DataFrame | None:
@@ -45,6 +46,16 @@ def stored(path: Path, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
     if (frame := load(path)) is None:
         keep(path, frame := make())
     return frame
+
+
+def stored_lately(path: Path, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+    """As `stored`, in a folder that keeps only its latest results."""
+    if not path.exists():
+        with suppress(OSError):
+            files = sorted(path.parent.glob(f"*{path.suffix}"), key=lambda file: -file.stat().st_mtime)
+            for old in files[KEPT_RESULTS:]:
+                old.unlink()
+    return stored(path, make)
 
 
 def map_shards(

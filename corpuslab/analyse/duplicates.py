@@ -1,7 +1,6 @@
 """Documents that repeat an earlier one, exactly or nearly."""
 
 import hashlib
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 import polars as pl
 
 from corpuslab.analyse import minhash
-from corpuslab.analyse.derived import PerShard, remembered, stored
+from corpuslab.analyse.derived import PerShard, remembered, stored_lately
 from corpuslab.analyse.overlap import overlaps
 from corpuslab.analyse.periods import require_corpus
 from corpuslab.errors import CorpusError, require_number
@@ -25,7 +24,6 @@ LOWEST_THRESHOLD = 0.3
 FOLDER = f"duplicates-1-tokens{tokens.VERSION}-polars{pl.__version__}"
 # So many of a document's candidates are verified; the rest, up to the second figure, only if those fail.
 FIRST_TRIED, MOST_TRIED = 4, 32
-KEPT_RESULTS = 8
 LEAST_INFLATION = 1.1  # of a word's rate per million
 MAX_PAIRS = 10_000_000
 
@@ -69,15 +67,8 @@ def repeats(
         raise CorpusError(f"threshold must be 1 or less, as in 0.8 for 80% alike, not {threshold!r}.")
     if all_pairs:
         return _find(corpus, threshold, workers, all_pairs=True)
-    folder = corpus.path / "derived" / FOLDER / "found"
-    path = folder / f"{_state(corpus, threshold)}.parquet"
-    if not path.exists():
-        with suppress(OSError):
-            for old in sorted(folder.glob("*.parquet"), key=lambda file: -file.stat().st_mtime)[
-                KEPT_RESULTS:
-            ]:
-                old.unlink()
-    return stored(path, partial(_find, corpus, threshold, workers))
+    path = corpus.path / "derived" / FOLDER / "found" / f"{_state(corpus, threshold)}.parquet"
+    return stored_lately(path, partial(_find, corpus, threshold, workers))
 
 
 def _state(corpus: StoredCorpus, threshold: float) -> str:

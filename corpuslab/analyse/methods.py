@@ -77,11 +77,8 @@ def methods(corpus: StoredCorpus) -> str:
         )
     if excluded := corpus.folder.value("SELECT count(*) FROM excluded"):
         sentences.append(f"We excluded {_counted(excluded, 'document')}, for reasons given in the funnel.")
-    span = (
-        f"; the {dates.len():,} with a date run from {dates.min()!s} to {dates.max()!s}"
-        if dates.len()
-        else ""
-    )
+    dated = ", dated" if dates.len() == table.height else f"; the {dates.len():,} with a date run"
+    span = f"{dated} from {dates.min()!s} to {dates.max()!s}" if dates.len() else ""
     sentences.append(
         f"The result is {_counted(table.height, 'document')} "
         f"from {_counted(table['source'].n_unique(), 'source')}{span}."

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from corpuslab.analyse.derived import PerShard, remembered
+from corpuslab.analyse.derived import PerShard, remembered, stored_lately
 from corpuslab.analyse.periods import groups, require_corpus
 from corpuslab.analyse.quotation_marks import DOUBLE, MAX_WORDS, quotations
 from corpuslab.errors import CorpusError, require_number, unknown
@@ -143,9 +143,10 @@ def quoted_uses(
     if not lemmatize:
         return uses.select("phrase", "document", form="phrase")
     forms = uses.group_by("phrase").agg(pl.min("words"), frequency=pl.len())
-    return uses.join(_bases(corpus, forms, workers), on="phrase").select(
-        "document", phrase="base", form="phrase"
-    )
+    folder = f"bases-{base_forms.dictionary_name(corpus.language)}-polars{pl.__version__}"
+    path = corpus.path / "derived" / folder / f"{forms.hash_rows(seed=1).to_numpy().sum():x}.parquet"
+    bases = stored_lately(path, partial(_bases, corpus, forms, workers))
+    return uses.join(bases, on="phrase").select("document", phrase="base", form="phrase")
 
 
 def _bases(corpus: StoredCorpus, forms: pl.DataFrame, workers: Workers) -> pl.DataFrame:

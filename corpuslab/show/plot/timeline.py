@@ -22,6 +22,7 @@ FORMS = {
 }
 PER_YEAR = {"year": 1, "month": 12, "week": 52, "day": 366}
 MAX_BARS = 64
+LEGEND_CHARACTERS = 88  # across a figure; a key and its gap take eight
 
 
 def require_columns(table: object, analysis: str, *columns: str) -> None:
@@ -100,7 +101,8 @@ class Timeline:
 
 def legend_below(ax: Axes, handles: list, labels: list[str]) -> None:
     """Under the title, where it can cover no data."""
-    columns = min(len(labels), 4 if max(map(len, labels)) <= 18 else 3)
+    lines = -(-len(labels) // (LEGEND_CHARACTERS // (min(max(map(len, labels)), 80) + 8)))
+    columns = -(-len(labels) // lines)
     ax.legend(
         handles,
         labels,
@@ -110,7 +112,7 @@ def legend_below(ax: Axes, handles: list, labels: list[str]) -> None:
         borderaxespad=0.1,
         borderpad=0.2,
     )
-    ax.set_title(ax.get_title("left"), pad=8 + 14 * -(-len(labels) // columns))
+    ax.set_title(ax.get_title("left"), pad=8 + 14 * lines)
 
 
 def largest_groups(
@@ -137,13 +139,16 @@ def counts_over_time(counts: pd.DataFrame, ax: Axes | None = None) -> Axes:
     if not time.names:
         return say_instead(ax, time.why_empty())
     group = next((name for name in counts.columns[:2] if name not in ("period", "documents", "empty")), None)
-    parts = largest_groups(counts[counts["period"].astype(str).isin(time.names)], group)
+    # Colours go by all the documents, shown or not, so that a source has the same one in every figure.
+    every = largest_groups(counts, group)
+    parts = {name: rows for name, rows in every.items() if time.values(rows, "documents").any()}
+    colours = [colour for name, colour in zip(every, COLOURS, strict=False) if name in parts]
     whose = f", by {group}" if len(parts) > 1 else f": {shortened(next(iter(parts)), 40)}" if group else ""
     title = f"Documents by {time.by}" if time.by in CYCLES else f"Documents a {time.by}"
     ax.set(title=title + whose.replace(", by", " and" if time.by in CYCLES else ", by"), ylabel="Documents")
     series = [(time.values(rows, "documents"), time.values(rows, "empty")) for rows in parts.values()]
     as_bars = len(time.names) <= (MAX_BARS if len(parts) == 1 else 7 if time.by == "weekday" else 3)
-    handles, for_empty = (_bars if as_bars else _lines)(ax, series, time.by in CYCLES)
+    handles, for_empty = (_bars if as_bars else _lines)(ax, series, colours, time.by in CYCLES)
     keys = list(zip(handles, map(shortened, parts), strict=True)) if len(parts) > 1 else []
     if keys := keys + for_empty:
         legend_below(ax, [handle for handle, _ in keys], [label for _, label in keys])
@@ -156,11 +161,11 @@ def counts_over_time(counts: pd.DataFrame, ax: Axes | None = None) -> Axes:
 Counts = list[tuple[np.ndarray, np.ndarray]]
 
 
-def _bars(ax: Axes, series: Counts, cyclic: bool) -> tuple[list, list]:
+def _bars(ax: Axes, series: Counts, colours: list[str], cyclic: bool) -> tuple[list, list]:
     handles, for_empty, width = [], [], 0.8 / len(series)
     for number, (documents, empty) in enumerate(series):
         places = np.arange(len(documents)) - 0.4 + width * (number + 0.5)
-        bars = ax.bar(places, documents, width, color=COLOURS[number])
+        bars = ax.bar(places, documents, width, color=colours[number])
         handles.append(bars)
         if empty.any() and any((part < whole).any() for whole, part in series):
             veil = ax.bar(places, empty, width, documents - empty, color="white", alpha=0.55)
@@ -173,9 +178,9 @@ def _bars(ax: Axes, series: Counts, cyclic: bool) -> tuple[list, list]:
     return handles, for_empty
 
 
-def _lines(ax: Axes, series: Counts, cyclic: bool) -> tuple[list, list]:
+def _lines(ax: Axes, series: Counts, colours: list[str], cyclic: bool) -> tuple[list, list]:
     handles, for_empty = [], []
-    for (documents, empty), colour in zip(series, COLOURS, strict=False):
+    for (documents, empty), colour in zip(series, colours, strict=True):
         used = np.flatnonzero(documents)  # a line begins and ends with its source
         places = np.arange(len(documents)) if cyclic else np.arange(used[0], used[-1] + 1)
         look: dict = {"color": colour, "linewidth": 1.5 if len(documents) < 150 else 0.9}

@@ -40,13 +40,17 @@
   set text(size: if count > 9 { 7pt } else if count > 6 { 8pt } else { 9pt }, hyphenate: false)
   // Short columns keep their width, and the long ones share what is left by their length.
   let lengths = range(count).map(x => calc.max(0, ..shown.cells.map(row => row.at(x).clusters().len())))
-  let wide = lengths.sum() > 75
+  let flexible = lengths.map(length => lengths.sum() > 75 and length > 26)
+  let cell(value, x) = table.cell(breakable: false, if flexible.at(x) {
+    breakable(value).replace(regex("[^\s\u{200b}]{14,}"), run => run.text.replace(regex("[./_]"), mark => mark.text + "\u{200b}"))
+  } else { value })
   table(
-    columns: lengths.map(length => if wide and length > 26 { calc.sqrt(length) * 1fr } else { auto }), stroke: none, inset: (x: 4pt, y: 3pt),
+    columns: lengths.zip(flexible).map(((length, flex)) => if flex { calc.sqrt(length + 20) * 1fr } else { auto }),
+    stroke: none, inset: (x: 4pt, y: 3pt),
     align: (x, y) => if shown.right.at(x) { right } else { left },
     table.hline(stroke: 0.7pt),
     table.header(..shown.columns.map(strong), table.hline(stroke: 0.4pt)),
-    ..shown.cells.flatten().map(breakable),
+    ..shown.cells.map(row => row.enumerate().map(((x, value)) => cell(value, x))).flatten(),
     table.hline(stroke: 0.7pt),
   )
 }
@@ -70,7 +74,7 @@
     block(breakable: false, above: 1.4em, below: 1.4em, { align(center, image(item.png, width: 94%)); caption(item, "Figure", none) })
   }
   else if item.kind == "table" {
-    block(breakable: item.shown.cells.flatten().join("", default: "").len() > 900, above: 1.4em, below: 1.4em, {
+    block(breakable: item.shown.cells.flatten().join("", default: "").clusters().len() > 1800, above: 1.4em, below: 1.4em, {
       block(sticky: true, below: 0.6em, caption(item, "Table", item.remainder))
       if item.shown.cells.len() > 0 { data(item.shown) }
     })
