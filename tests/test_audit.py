@@ -47,7 +47,7 @@ def test_the_papers_two_faults_are_named(tmp_path):
     ]
     assert len(corpus.where(id=findings["ids"][6], empty=True)) == findings["documents"][6]
     assert len(cl.audit_summary(findings)) == 3
-    assert len(cl.audit_documents(corpus, findings, most=2)) == 8
+    assert len(cl.audit_documents(corpus, findings, limit=2)) == 8
 
 
 def test_without_them_nothing_is(tmp_path):

@@ -31,7 +31,7 @@ def test_near_duplicates_stay_on_one_side(tmp_path):
     assert table.equals(cl.splits(corpus, [50, 25, 25], seed=11))
     assert ids_of(cl.split_views(corpus, table)["dev"]) == table.query("split == 'dev'")["id"].tolist()
     rest = corpus.where(id=ids_of(corpus)[4:])
-    by_source = cl.splits(rest, by="source").merge(rest.documents())
+    by_source = cl.splits(rest, group="source").merge(rest.documents())
     assert by_source.groupby("source")["split"].nunique().max() == 1
     with pytest.raises(cl.CorpusError, match="4 documents make 1 independent"):
         cl.splits(corpus.where(id=ids_of(corpus)[:4]))

@@ -123,17 +123,17 @@ def _wording(index: Index, sentence: dict) -> str:
     return personal.mask(spaced.str.replace_all(r" ([,.:;!?)»”])|([(«„'’]) ", "$1$2")).item()
 
 
-def audit_summary(findings: pd.DataFrame, most: int = 3) -> pd.DataFrame:
+def audit_summary(findings: pd.DataFrame, limit: int = 3) -> pd.DataFrame:
     """`check, source, period, detail`: the findings of `audit`, with those of one kind folded into few rows.
 
-    A fault that returns every March is one row for each source, and at most `most` sources are named a check.
+    A fault that returns every March is one row for each source, and a check names `limit` sources at most.
     """
     _require_findings(findings)
-    require_number("most", most, least=1)
+    require_number("limit", limit, least=1)
     rows = []
     for check, of_check in findings.groupby("check", sort=False):
         sizes = of_check.groupby("source")["documents"].sum().sort_values(ascending=False, kind="stable")
-        named = sizes.index if len(sizes) <= most + 1 else sizes.index[:most]
+        named = sizes.index if len(sizes) <= limit + 1 else sizes.index[:limit]
         for source in named:
             one, *others = (
                 of_check[of_check["source"] == source]
@@ -149,15 +149,15 @@ def audit_summary(findings: pd.DataFrame, most: int = 3) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(TEXT_COLUMNS))
 
 
-def audit_documents(corpus: StoredCorpus, findings: pd.DataFrame, most: int | None = 1000) -> pd.DataFrame:
-    """`check, source, period, id, date, title, url`: up to `most` documents of each finding of `audit`."""
+def audit_documents(corpus: StoredCorpus, findings: pd.DataFrame, limit: int | None = 1000) -> pd.DataFrame:
+    """`check, source, period, id, date, title, url`: up to `limit` documents of each finding of `audit`."""
     require_corpus(corpus)
     _require_findings(findings)
-    if most is not None:
-        require_number("most", most)
+    if limit is not None:
+        require_number("limit", limit)
     names = ["check", "source", "period"]
     pairs = pl.DataFrame({name: findings[name].tolist() for name in names}, dict.fromkeys(names, pl.String))
-    ids = pl.Series("id", [ids[:most] for ids in findings["ids"]], pl.List(pl.String))
+    ids = pl.Series("id", [ids[:limit] for ids in findings["ids"]], pl.List(pl.String))
     pairs = pairs.with_columns(ids).explode("id", empty_as_null=False)
     described = corpus.table(["id", "date", "title", "url", "name"])
     rows = pairs.join(described, on="id", maintain_order="left")

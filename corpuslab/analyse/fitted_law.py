@@ -104,16 +104,16 @@ class Fits(dict[Any, Fit]):
 
 
 def fit_by(
-    law: Callable[..., Fit], corpus: StoredCorpus, column: str, *, most: int = 6, **options: Any
+    law: Callable[..., Fit], corpus: StoredCorpus, group: str, *, limit: int = 6, **options: Any
 ) -> Fits:
-    """A law for each of a column's `most` frequent values, or years. Those with too little text are left out.
+    """A law for each of the commonest values of a column, or each "year", but those with too little text.
 
     >>> cl.plot.heaps(cl.fit_by(cl.heaps, corpus, "source"))
     """
-    require_number("most", most, least=1)
-    values = column_values(corpus, column).drop_nulls().rename("value").value_counts()
+    require_number("limit", limit, least=1)
+    values = column_values(corpus, group).drop_nulls().rename("value").value_counts()
     fits = Fits()
-    for value in sorted(values.sort("count", "value", descending=[True, False])["value"][:most]):
+    for value in sorted(values.sort("count", "value", descending=[True, False])["value"][:limit]):
         with suppress(TooLittleText):
-            fits[value] = law(corpus.where(**{column: value}), **options)
+            fits[value] = law(corpus.where(**{group: value}), **options)
     return fits

@@ -209,12 +209,12 @@ def _power_by_rank(table: pl.DataFrame) -> dict[str, list[float]]:
     return {"rank": np.sqrt(edges[:-1] * (edges[1:] - 1.0)).tolist(), "resolving_power": means.tolist()}
 
 
-def stop_words(corpus: StoredCorpus, *, count: int = 100) -> list[str]:
-    """The corpus's own stop words, `count` at most and the most frequent first.
+def stop_words(corpus: StoredCorpus, *, limit: int = 100) -> list[str]:
+    """The corpus's own stop words, `limit` at most and the most frequent first.
 
     They lie above Luhn's upper cut-off, and are spread over the documents as if by chance.
     """
-    require_number("count", count)
+    require_number("limit", limit)
     table = luhn(corpus).table
     is_even = table["resolving_power"] < STOP_WORD_BITS
-    return table["item"][(table["zone"] == "common") & is_even].head(count).tolist()
+    return table["item"][(table["zone"] == "common") & is_even].head(limit).tolist()

@@ -1,12 +1,9 @@
 """A methods paragraph, written from what the corpus folder records."""
 
 from corpuslab import __version__
+from corpuslab.analyse.wording import counted
 from corpuslab.language import tokens
 from corpuslab.store.corpus import StoredCorpus
-
-
-def _counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def _joined(words: list[str]) -> str:
@@ -40,10 +37,10 @@ def _collection(corpus: StoredCorpus) -> list[str]:
         strategies, depth = folder.rows("SELECT count(DISTINCT strategy), max(depth) FROM strategies")[0]
         found = folder.value("SELECT count(DISTINCT url) FROM hits")
         sentences.append(
-            f"We put {_counted(queries, 'query', 'queries')} "
-            f"of {_counted(strategies, 'strategy', 'strategies')} "
+            f"We put {counted(queries, 'query', 'queries')} "
+            f"of {counted(strategies, 'strategy', 'strategies')} "
             f"to {_joined(engines)}, keeping up to {depth:,} results of each; "
-            f"they gave {_counted(found, 'distinct URL')}."
+            f"they gave {counted(found, 'distinct URL')}."
         )
     if harvested := folder.rows(
         "SELECT site, min(day), max(day) FROM ledger WHERE site IS NOT NULL GROUP BY 1"
@@ -55,9 +52,9 @@ def _collection(corpus: StoredCorpus) -> list[str]:
     )[0]
     if stored:
         days = f"on {first[:10]}" if first[:10] == last[:10] else f"between {first[:10]} and {last[:10]}"
-        sentences.append(f"The responses from {_counted(stored, 'URL')} were stored {days} as WARC records.")
+        sentences.append(f"The responses from {counted(stored, 'URL')} were stored {days} as WARC records.")
     if files := folder.value("SELECT count(*) FROM ledger WHERE stage = 'ingest' AND digest IS NOT NULL"):
-        sentences.append(f"We read {_counted(files, 'local file')}.")
+        sentences.append(f"We read {counted(files, 'local file')}.")
     return sentences
 
 
@@ -73,15 +70,15 @@ def methods(corpus: StoredCorpus) -> str:
         )
     if scanned := _scanned(corpus):
         sentences.append(
-            f"Pages with no usable text layer, in {_counted(scanned, 'document')}, were read by OCR."
+            f"Pages with no usable text layer, in {counted(scanned, 'document')}, were read by OCR."
         )
     if excluded := corpus.folder.value("SELECT count(*) FROM excluded"):
-        sentences.append(f"We excluded {_counted(excluded, 'document')}, for reasons given in the funnel.")
+        sentences.append(f"We excluded {counted(excluded, 'document')}, for reasons given in the funnel.")
     dated = ", dated" if dates.len() == table.height else f"; the {dates.len():,} with a date run"
     span = f"{dated} from {dates.min()!s} to {dates.max()!s}" if dates.len() else ""
     sentences.append(
-        f"The result is {_counted(table.height, 'document')} "
-        f"from {_counted(table['source'].n_unique(), 'source')}{span}."
+        f"The result is {counted(table.height, 'document')} "
+        f"from {counted(table['source'].n_unique(), 'source')}{span}."
     )
     sentences.append("Texts were split into tokens and sentences by corpuslab's rule-based tokeniser.")
     if tagger := models(corpus).get("tagger"):

@@ -249,12 +249,12 @@ def require_phrases(table: object, analysis: str, *columns: str) -> None:
 
 
 def rare_phrases(
-    phrases: pd.DataFrame, count: int = 10, frequency: int = 3, *, seed: int = 0
+    phrases: pd.DataFrame, limit: int = 10, frequency: int = 3, *, seed: int = 0
 ) -> pd.DataFrame:
-    """A random `count` of the rows of `quoted_ngrams` with this frequency, or else the nearest below."""
+    """A random `limit` of the rows of `quoted_ngrams` with this frequency, or else the nearest below."""
     require_phrases(phrases, "quoted_ngrams", "frequency")
-    for name, value in (("count", count), ("frequency", frequency), ("seed", seed)):
+    for name, value in (("count", limit), ("frequency", frequency), ("seed", seed)):
         require_number(name, value)
     rare = phrases[phrases["frequency"] <= frequency].sample(frac=1, random_state=seed)
-    chosen = rare.sort_values("frequency", ascending=False, kind="stable").head(count)
+    chosen = rare.sort_values("frequency", ascending=False, kind="stable").head(limit)
     return chosen.sort_values("phrase", ignore_index=True)

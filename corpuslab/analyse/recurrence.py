@@ -109,7 +109,7 @@ def fading_quotes(
     corpus: StoredCorpus,
     n: Any = 2,
     *,
-    inflected: bool = True,
+    lemmatize: bool = True,
     min_documents: int = 5,
     candidates: int = 2000,
     workers: Workers = None,
@@ -130,7 +130,7 @@ def fading_quotes(
     require_number("min_documents", min_documents, least=1)
     require_number("candidates", candidates, least=1)
     uses = pl.concat(
-        quoted_uses(corpus, one, inflected, Rules.of(rules), workers) for one in as_list(n) or [0]
+        quoted_uses(corpus, one, lemmatize, Rules.of(rules), workers) for one in as_list(n) or [0]
     )
     counts = uses.group_by("phrase").agg(pl.n_unique("document"), uses=pl.len())
     counts = counts.filter(pl.col("document") >= min_documents).sort(
@@ -150,7 +150,7 @@ def fading_quotes(
             pl.len(), share=share.sum(), square=(share**2).sum(), first=pl.min("date"), last=pl.max("date")
         )
 
-    steps = Search(corpus, phrases.to_list(), inflected, workers).uses(by_step)
+    steps = Search(corpus, phrases.to_list(), lemmatize, workers).uses(by_step)
     table = _halves(steps).join(_trends(steps), on="phrase").sort("z", "phrase")
     p = ndtr(table["z"].to_numpy())
     table = table.with_columns(phrase=phrases.gather(table["phrase"]), p=p)

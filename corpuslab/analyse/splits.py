@@ -28,19 +28,19 @@ def splits(
     *,
     seed: int = 0,
     threshold: float = THRESHOLD,
-    by: str | None = None,
+    group: str | None = None,
     workers: Workers = None,
 ) -> pd.DataFrame:
     """`id, split, group`: each document in `train`, `dev` or `test`, at random and in these shares.
 
-    A `group` stays on one side: it is the documents linked by a chain of near-duplicates, and with
-    `by="source"` also those of one source. `cl.split_views` turns the table into three corpora.
+    A group stays on one side: it is the documents linked by a chain of near-duplicates, and with
+    `group="source"` also those of one source. `cl.split_views` turns the table into three corpora.
     """
     require_corpus(corpus)
     parts = _checked(shares)
     ids = corpus.table(["id"]).to_series()
     table = pl.DataFrame([ids, lots(ids, seed, "split")]).with_columns(
-        group=_groups(corpus, threshold, by, workers)
+        group=_groups(corpus, threshold, group, workers)
     )
     table = table.with_columns(pl.col("id").min().over("group").alias("group"))
     groups = table.group_by("group").agg(pl.len(), pl.col("lot").sort_by("id").first()).sort("lot", "group")

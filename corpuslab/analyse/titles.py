@@ -151,16 +151,16 @@ def similarity_distribution(pairs: StoredCorpus | pd.DataFrame, bins: int = 20) 
 
 
 def title_examples(
-    pairs: StoredCorpus | pd.DataFrame, level: float = 0.9, count: int = 5, *, within: float = 0.05
+    pairs: StoredCorpus | pd.DataFrame, level: float = 0.9, limit: int = 5, *, within: float = 0.05
 ) -> pd.DataFrame:
-    """The `count` pairs of `title_similarity` that come nearest to `level`, and no further than `within`."""
+    """The `limit` pairs of `title_similarity` that come nearest to `level`, and no further than `within`."""
     require_share("level", level)
     require_share("within", within)
-    require_number("count", count)
+    require_number("limit", limit)
     pairs = _pairs(pairs)
     distance = np.abs(pairs["similarity"].to_numpy() - level)
     near = np.flatnonzero(distance <= within + 1e-12)
-    return pairs.iloc[near[np.argsort(distance[near], kind="stable")[:count]]].reset_index(drop=True)
+    return pairs.iloc[near[np.argsort(distance[near], kind="stable")[:limit]]].reset_index(drop=True)
 
 
 def title_runs(

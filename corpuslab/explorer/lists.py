@@ -6,9 +6,9 @@ import pandas as pd
 
 from corpuslab.analyse.glance import glance
 from corpuslab.analyse.query.parse import exactly, is_cql
+from corpuslab.analyse.wording import counted
 from corpuslab.explorer.parts import Call, Column, choice, flag, html, number, typed
 from corpuslab.explorer.tab import Tab
-from corpuslab.show.lines import counted
 from corpuslab.show.summary import facts_html
 
 if TYPE_CHECKING:

@@ -15,13 +15,13 @@ import pandas as pd
 from corpuslab.analyse.glance import glance
 from corpuslab.analyse.periods import UNKNOWN, require_corpus
 from corpuslab.analyse.query.opened import opened
+from corpuslab.analyse.wording import counted
 from corpuslab.corpus import Corpus
 from corpuslab.explorer.document import Document
 from corpuslab.explorer.lists import Duplicates, Frequencies, Ledger, Overview, Quoted
 from corpuslab.explorer.parts import Call, bar, choice, flag, html, show_if, typed
 from corpuslab.explorer.queries import Collocations, Concordance, Trends
 from corpuslab.explorer.tab import Tab
-from corpuslab.show.lines import counted
 from corpuslab.show.tables import cell_text
 from corpuslab.store import labels
 

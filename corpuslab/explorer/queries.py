@@ -6,11 +6,12 @@ import pandas as pd
 
 from corpuslab.analyse.collocations import pair_query
 from corpuslab.analyse.query.parse import exactly, is_cql
+from corpuslab.analyse.wording import counted
 from corpuslab.errors import CorpusError
 from corpuslab.explorer.lists import PERIODS
 from corpuslab.explorer.parts import ROWS, Call, Column, button, choice, flag, number, show_if, typed
 from corpuslab.explorer.tab import Tab
-from corpuslab.show.lines import counted, headline
+from corpuslab.show.lines import headline
 from corpuslab.show.plot.queries import MEASURES
 
 if TYPE_CHECKING:

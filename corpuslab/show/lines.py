@@ -8,6 +8,7 @@ from typing import ParamSpec
 import pandas as pd
 
 from corpuslab.analyse import concordance as plain
+from corpuslab.analyse.wording import counted
 from corpuslab.show.tables import NO_MATHS, cell_text
 
 Arguments = ParamSpec("Arguments")
@@ -19,10 +20,6 @@ LOOKS = {
     "right": "text-align:left",
 }
 METADATA = "text-align:left;white-space:nowrap"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def headline(lines: pd.DataFrame, shown: int) -> str:

@@ -34,10 +34,6 @@ def in_words(period: str) -> str:
     )
 
 
-def counted(number: float, one: str, many: str | None = None) -> str:
-    return f"1 {one}" if number == 1 else f"{number:,.0f} {many or one + 's'}"
-
-
 def excerpt(text: str, length: int = 90) -> str:
     text = " ".join(text.split())
     return f"“{text}”" if len(text) <= length else f"“{text[: length - 1]}…”"

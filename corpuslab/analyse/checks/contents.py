@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from corpuslab.analyse.checks import Finding, counted, excerpt, period_of
+from corpuslab.analyse.checks import Finding, excerpt, period_of
+from corpuslab.analyse.wording import counted
 from corpuslab.language import personal
 from corpuslab.store.shards import Shard
 

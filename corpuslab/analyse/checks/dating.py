@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import polars as pl
 
-from corpuslab.analyse.checks import Finding, counted, excerpt, in_words, period_of
+from corpuslab.analyse.checks import Finding, excerpt, in_words, period_of
+from corpuslab.analyse.wording import counted
 
 FIRST_WEB_YEAR = 1991
 # What programs write when they have no date.

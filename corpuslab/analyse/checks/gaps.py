@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
-from corpuslab.analyse.checks import Finding, counted, in_words, interval
+from corpuslab.analyse.checks import Finding, in_words, interval
 from corpuslab.analyse.periods import main_days
+from corpuslab.analyse.wording import counted
 from corpuslab.language.resources import word_list
 
 LEAST_DOCUMENTS = 20

@@ -25,7 +25,7 @@ query: choice [WITHIN UNIT]
 
 WITHIN: "within"
 UNIT: /<\s*\w+\s*\/?>|\w+/
-COUNT: /[?*+]|\{\s*(\d+\s*(,\s*\d*)?|,\s*\d+)\s*\}/
+COUNT: /[?*+]|\{\s*(\d{1,9}\s*(,\s*\d{0,9})?|,\s*\d{1,9})\s*\}/
 STRING: /"(\\.|[^"\\])*"|'(\\.|[^'\\])*'/
 FLAGS: /%\w*/
 EQUALS: "=" | "!="

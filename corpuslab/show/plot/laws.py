@@ -177,11 +177,11 @@ def _draw_resolving_power(ax: Axes, fit: Fit) -> None:
 
 
 @styled
-def frequencies(table: pd.DataFrame, ax: Axes | None = None, *, top: int = 25) -> Axes:
+def frequencies(table: pd.DataFrame, ax: Axes | None = None, *, limit: int = 25) -> Axes:
     """The head of a frequency list, as bars."""
     if not isinstance(table, pd.DataFrame) or not {"item", "frequency"} <= set(table.columns):
         raise CorpusError("This draws the result of cl.frequencies(corpus).")
-    shown = table.head(top)
+    shown = table.head(limit)
     ax = new_axes(ax, figsize=(6.8, 1.2 + 0.18 * max(len(shown), 6)))
     mark_generated(ax, table)
     if shown.empty:

@@ -44,10 +44,10 @@ def _logarithmic(axis: Axis, low: float, high: float) -> None:
 
 
 @styled
-def quoted_ngrams(phrases: pd.DataFrame, ax: Axes | None = None, *, count: int = 15) -> Axes:
+def quoted_ngrams(phrases: pd.DataFrame, ax: Axes | None = None, *, limit: int = 15) -> Axes:
     """The most frequent phrases of `cl.quoted_ngrams`."""
     require_columns(phrases, "quoted_ngrams", "phrase", "frequency")
-    top = phrases.head(count)
+    top = phrases.head(limit)
     ax = new_axes(ax, figsize=(6.8, 1.1 + 0.2 * max(len(top), 4)))
     mark_generated(ax, phrases)
     if top.empty:
@@ -114,10 +114,10 @@ def chronology(uses: pd.DataFrame, ax: Axes | None = None, *, per_million: bool 
 
 
 @styled
-def contexts(table: pd.DataFrame, *, count: int = 10) -> Figure:
+def contexts(table: pd.DataFrame, *, limit: int = 10) -> Figure:
     """The most frequent words on each side, from `cl.contexts`."""
     require_columns(table, "contexts", "side", "context", "frequency")
-    sides = {side: table[table["side"] == side].head(count) for side in ("left", "right")}
+    sides = {side: table[table["side"] == side].head(limit) for side in ("left", "right")}
     slots = max(4, *map(len, sides.values()))
     figure, panels = plt.subplots(1, 2, figsize=(6.8, 1.3 + 0.2 * slots), sharex=True)
     for ax, (side, rows), colour in zip(panels, sides.items(), COLOURS, strict=False):
@@ -134,7 +134,7 @@ def contexts(table: pd.DataFrame, *, count: int = 10) -> Figure:
 
 
 @styled
-def regular_phrases(table: pd.DataFrame, ax: Axes | None = None, *, labels: int = 16) -> Axes:
+def regular_phrases(table: pd.DataFrame, ax: Axes | None = None, *, limit: int = 16) -> Axes:
     """Each phrase of `cl.regular_phrases` by its frequency and regularity, with the outlying ones named."""
     require_columns(table, "regular_phrases", "phrase", "documents", "regularity")
     ax = new_axes(ax, figsize=(6.8, 4.4))
@@ -156,7 +156,7 @@ def regular_phrases(table: pd.DataFrame, ax: Axes | None = None, *, labels: int 
         level, offset = np.abs(y - y[row]) / top, across - across[row]
         covered = (level < 0.018) & (offset > 0) & (offset < 0.25)
         clear = not covered.any() and all(abs(offset[n]) > 0.27 or level[n] > 0.04 for n in named)
-        if clear and len(named) < labels:
+        if clear and len(named) < limit:
             named.append(row)
             name = shortened(table["phrase"].iloc[row], 24)
             ax.annotate(name, (x[row], y[row]), (4, 0), textcoords="offset points", va="center", size=7.5)
@@ -165,10 +165,10 @@ def regular_phrases(table: pd.DataFrame, ax: Axes | None = None, *, labels: int 
 
 
 @styled
-def fading_quotes(table: pd.DataFrame, ax: Axes | None = None, *, count: int = 15) -> Axes:
+def fading_quotes(table: pd.DataFrame, ax: Axes | None = None, *, limit: int = 15) -> Axes:
     """For each phrase of `cl.fading_quotes`, its quoted share in the earlier and the later half."""
     require_columns(table, "fading_quotes", "phrase", "early_share", "late_share")
-    top = table.head(count)
+    top = table.head(limit)
     ax = new_axes(ax, figsize=(6.8, 1.4 + 0.22 * max(len(top), 3)))
     mark_generated(ax, table)
     if top.empty:

@@ -8,15 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 
+from corpuslab.analyse.wording import counted
 from corpuslab.errors import unknown
-from corpuslab.show.plot.timeline import (
-    Timeline,
-    counted,
-    largest_groups,
-    legend_below,
-    require_columns,
-    shortened,
-)
+from corpuslab.show.plot.timeline import Timeline, largest_groups, legend_below, require_columns, shortened
 from corpuslab.show.style import COLOURS, GREY, NUMBERS, mark_generated, new_axes, say_instead, styled
 
 MEASURES = {
@@ -32,13 +26,13 @@ MARKERS = "osD^v"
 
 @styled
 def collocations(
-    table: pd.DataFrame, ax: Axes | None = None, *, count: int = 20, measure: str | None = None
+    table: pd.DataFrame, ax: Axes | None = None, *, limit: int = 20, measure: str | None = None
 ) -> Axes:
     """The first collocates of `cl.collocations`, by the measure that they are sorted by."""
     require_columns(table, "collocations", "item", *MEASURES)
     if (measure := measure or table.attrs.get("sort", "log_dice")) not in MEASURES:
         raise unknown("measure", measure, MEASURES)
-    top = table.head(count)
+    top = table.head(limit)
     ax = new_axes(ax, figsize=(6.8, 1.1 + 0.2 * max(len(top), 4)))
     mark_generated(ax, table)
     query = shortened(table.attrs.get("query", "the query"), 44)

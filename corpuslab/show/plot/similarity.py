@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from corpuslab.analyse.titles import require_pairs, require_share
-from corpuslab.show.plot.timeline import counted, require_columns, shortened
+from corpuslab.analyse.wording import counted
+from corpuslab.show.plot.timeline import require_columns, shortened
 from corpuslab.show.style import (
     COLOURS,
     GREY,

@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from corpuslab.analyse.periods import CYCLES, UNDATED, main_span
+from corpuslab.analyse.wording import counted
 from corpuslab.errors import CorpusError
 from corpuslab.show.style import COLOURS, GREY, count_axis, mark_generated, new_axes, say_instead, styled
 
@@ -33,10 +34,6 @@ def require_columns(table: object, analysis: str, *columns: str) -> None:
 def shortened(name: object, length: int = 28) -> str:
     text = " ".join(str(name).split())
     return text if len(text) <= length else f"{text[: length - 1]}…"
-
-
-def counted(number: int, noun: str = "document") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @dataclass
