@@ -104,9 +104,10 @@ class Corpus(StoredCorpus):
         return update(self, table, clear, day_first)
 
     def repair(self) -> int:
-        """Gives up the documents of any damaged shard, and returns how many.
+        """Checks every file, gives up what is damaged, and returns how many documents that cost.
 
         Their ids, labels and corrections hold again once `cl.convert` or `cl.ingest` has remade them.
+        A warning names any other damage, and the stage that mends it.
         """
         from corpuslab.store.repair import drop_damaged
 

@@ -4,9 +4,23 @@ import difflib
 from collections.abc import Iterable
 from numbers import Integral, Real
 
+OUT_OF_MEMORY = (
+    "Memory ran out. What was stored is safe: close other programs or give fewer workers, and run this again."
+)
+
 
 class CorpusError(Exception):
     """Something the user can mend. The message says how."""
+
+
+class Damaged(CorpusError):
+    """A file of the corpus is not as it was written. Its arguments are the file and the sign of damage."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} is damaged or missing ({self.args[1]}). Put it back from a copy, or call "
+            "corpus.repair() and then run convert or ingest again."
+        )
 
 
 class Refused(Exception):

@@ -20,7 +20,7 @@ from corpuslab.errors import CorpusError, require_number, unknown
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.folder import Folder
 from corpuslab.store.ids import digest_of
-from corpuslab.store.raw import RawWriter
+from corpuslab.store.raw import DAMAGED, RawWriter
 
 PAGES = {"url": pl.String, "depth": pl.Int64, "status": pl.String, "reason": pl.String}
 PAGES |= {"relevance": pl.Float64, "parent": pl.String}
@@ -108,7 +108,7 @@ def _budget(pages: int | None, pages_per_host: int | None, minutes: float | None
 
 
 def _reopen(folder: Folder, frontier: Frontier, crawl: int) -> None:
-    """Puts back what failed in a way that may pass, and what a refresh has found changed."""
+    """Puts back what failed in a way that may pass, what is damaged, and what a refresh has found changed."""
     links, visits = frontier.links, frontier.visits
     put_back = f"UPDATE {links} SET status = 'waiting', reason = NULL WHERE"
     folder.rows(
@@ -123,7 +123,9 @@ def _reopen(folder: Folder, frontier: Frontier, crawl: int) -> None:
         f"""UPDATE {links} SET tier = {DOUBTFUL} WHERE number IN (SELECT link {failed})
         AND origin IN (SELECT origin {failed} GROUP BY origin HAVING count(*) >= {MANY_LOST})"""
     )
-    folder.rows(f"DELETE FROM {visits} WHERE retry")
+    damaged = f"SELECT links.number FROM ledger JOIN {links} AS links ON url = input WHERE ledger.reason = ?"
+    folder.rows(f"{put_back} number IN ({damaged})", DAMAGED)
+    folder.rows(f"DELETE FROM {visits} WHERE retry OR link IN ({damaged})", DAMAGED)
     refreshed = (folder.setting("refreshed") or 0) > folder.value(
         "SELECT run FROM crawls WHERE number = ?", crawl
     )

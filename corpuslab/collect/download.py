@@ -14,7 +14,7 @@ from corpuslab.store import ledger
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.folder import Folder
 from corpuslab.store.parallel import progress
-from corpuslab.store.raw import RawWriter
+from corpuslab.store.raw import DAMAGED, RawWriter
 
 
 def download(
@@ -51,11 +51,12 @@ def _missing(folder: Folder, inputs: Iterable[str], *, retry_all: bool) -> list[
     """The inputs still to fetch. Those that failed before come last, so that they never block the rest."""
     rows = folder.rows(
         """SELECT input FROM ledger WHERE input IN (SELECT value FROM json_each(?)) AND (
-            reason = 'damaged WARC record'
+            reason = ?
             OR stage = 'download' AND status != 'done'
                 AND (status = 'pending' OR retry OR reason IN (?, ?, ?) OR ?)
         ) ORDER BY status != 'pending' AND coalesce(detail, '') NOT LIKE 'not asked%', number""",
         json.dumps(list(inputs)),
+        DAMAGED,
         *CIRCUMSTANTIAL,
         retry_all,
     )

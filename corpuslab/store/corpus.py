@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 from corpuslab.errors import CorpusError, unknown
-from corpuslab.store import conditions
+from corpuslab.store import conditions, seals
 from corpuslab.store.folder import Folder
-from corpuslab.store.shards import SCHEMA, Shard, list_shards, reading
+from corpuslab.store.shards import SCHEMA, Shard, list_shards, read_parquet
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,9 +44,7 @@ class Snapshot:
 
     def corrections(self, name: str) -> pl.DataFrame:
         """`id` and `value`, for a column that has corrections."""
-        path = self.path / "corrections" / self.correction_files[name]
-        with reading(path):
-            return pl.read_parquet(path, glob=False)
+        return read_parquet(self.path / "corrections" / self.correction_files[name])
 
     def corrected(self, ids: pl.Series, column: pl.Series) -> pl.Series:
         fixes = self.corrections(column.name).with_columns(fixed=True)
@@ -61,9 +59,10 @@ class Snapshot:
             empty = pl.LazyFrame(schema={name: SCHEMA.get(name, pl.Null)})
             scans = [empty, *(shard.scan([name]) for shard in self.shards)]
             try:
-                with reading(f"A file in {self.path / 'documents'}"):
-                    column = pl.concat(scans, how="vertical_relaxed").collect().to_series().rechunk()
-            except CorpusError:
+                for shard in self.shards:
+                    seals.check(shard.path)
+                column = pl.concat(scans, how="vertical_relaxed").collect().to_series().rechunk()
+            except (OSError, pl.exceptions.ComputeError, pl.exceptions.PanicException):
                 for shard in self.shards:  # to name the file
                     shard.read([name])
                 raise

@@ -1,22 +1,29 @@
 """A corpus folder: its database, its format and its one writer."""
 
 import errno
+import glob
 import os
 import re
 import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
-from corpuslab.errors import CorpusError
+from corpuslab.errors import OUT_OF_MEMORY, CorpusError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 1
 DATABASE = "corpus.sqlite"
 SUBFOLDERS = ("documents", "raw", "corrections", "tokens", "derived")
 OWN_NAMES = {*SUBFOLDERS, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", "writer.lock", "create.lock"}
+STALE_SECONDS = 3600  # a half-written file that has not grown for so long was left by a kill
 
 
 def language_code(language: object) -> str:
@@ -32,6 +39,10 @@ def written_whole(path: Path) -> Iterator[Path]:
     """A name to write to, which becomes `path` only once the block has ended well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    for other in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+        with suppress(OSError):
+            if time.time() - other.stat().st_mtime > STALE_SECONDS:
+                other.unlink()
     try:
         yield partial
         with partial.open("rb+") as file:
@@ -41,6 +52,42 @@ def written_whole(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def _explained(error: BaseException, path: Path) -> BaseException:
+    """The machine's trouble as an error that says what to do; any other error as it is."""
+    number, name = getattr(error, "errno", None), getattr(error, "sqlite_errorname", "")
+    if number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or name.startswith(
+        ("SQLITE_FULL", "SQLITE_IOERR")
+    ):
+        return CorpusError(
+            f"The disk that holds {path} is full or cannot be written ({error}). What was stored is safe: "
+            "free some space and run this again."
+        )
+    if isinstance(error, MemoryError) or number == errno.ENOMEM or str(error) == "can't start new thread":
+        return CorpusError(OUT_OF_MEMORY)
+    if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+        return _damaged(path, error)
+    if name.startswith("SQLITE_BUSY"):
+        return _busy(path)
+    return _read_only(path) if name.startswith("SQLITE_READONLY") else error
+
+
+def _damaged(path: Path, sign: object) -> CorpusError:
+    return CorpusError(
+        f"{path / DATABASE} is damaged ({sign}). Put the folder back from a copy, or save what it holds: "
+        "cl.ingest can add its raw/*.warc.gz or documents/*.parquet files to a new corpus."
+    )
+
+
+def _busy(path: Path) -> CorpusError:
+    return CorpusError(
+        f"Another notebook or command is writing to {path}. Let it finish or stop it, then run this again."
+    )
+
+
+def _read_only(path: Path) -> CorpusError:
+    return CorpusError(f"{path} is read-only. To change the corpus, copy it to a folder of your own.")
+
+
 class Folder:
     """The open folder, shared by a corpus and its views."""
 
@@ -48,7 +95,9 @@ class Folder:
         self.path = Path(path).expanduser().resolve()
         wanted = None if language is None else language_code(language)
         try:
-            self.database = self._open(wanted or "it")
+            with self.explaining():
+                self.database = self._open(wanted or "it")
+            self._identity = (self.path / DATABASE).stat()
         except (OSError, sqlite3.DatabaseError) as error:
             raise CorpusError(f"{self.path} cannot be opened as a corpus folder: {error}.") from error
         self.language: str = self.setting("language")
@@ -66,16 +115,27 @@ class Folder:
         if hasattr(self, "database"):
             self.database.close()
 
+    def connect(self) -> sqlite3.Connection:
+        address = f"file:{quote(os.fsencode(self.path / DATABASE))}"
+        # Reading needs a log beside the database. Where none can be made, nobody is writing either.
+        if not os.access(self.path, os.W_OK) and not (self.path / f"{DATABASE}-wal").exists():
+            address += "?immutable=1"
+        return sqlite3.connect(address, timeout=60, isolation_level=None, check_same_thread=False, uri=True)
+
     def _open(self, language: str) -> sqlite3.Connection:
         file = self.path / DATABASE
         if not file.exists():
             self._create(language)
-        database = sqlite3.connect(file, timeout=60, isolation_level=None, check_same_thread=False)
+        database = self.connect()
         version = database.execute("PRAGMA user_version").fetchone()[0]
         if version != FORMAT:
             database.close()
-            advice = "Upgrade corpuslab to open it." if version > FORMAT else f"{DATABASE} is damaged."
-            raise CorpusError(f"{self.path} has format {version}; this corpuslab reads {FORMAT}. {advice}")
+            if version < FORMAT:
+                raise _damaged(self.path, "it names no format")
+            raise CorpusError(
+                f"{self.path} has format {version}; this corpuslab reads {FORMAT}. "
+                "Upgrade corpuslab to open it."
+            )
         database.execute("PRAGMA synchronous = NORMAL")
         database.execute("PRAGMA cache_size = -200000")
         return database
@@ -87,8 +147,8 @@ class Folder:
                 return
             if taken := [name for name in SUBFOLDERS if (self.path / name).exists()]:
                 raise CorpusError(
-                    f"{self.path} has a folder named {taken[0]!r} but no {DATABASE}, so it is not a corpus. "
-                    "Give the corpus a new folder, and add files to it with cl.ingest."
+                    f"{self.path} has a folder named {taken[0]!r} but no {DATABASE}, so it is not a corpus, "
+                    "or not a whole one. Give the corpus a new folder, and add files to it with cl.ingest."
                 )
             with written_whole(self.path / DATABASE) as partial:
                 database = sqlite3.connect(partial, isolation_level=None)
@@ -98,8 +158,34 @@ class Folder:
                 database.execute("PRAGMA journal_mode = WAL")  # so that readers work while a writer runs
                 database.close()
 
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turns a full disk, a lack of memory and a damaged database into a `CorpusError`."""
+        try:
+            yield
+        except Exception as error:
+            if (explained := _explained(error, self.path)) is error:
+                raise
+            raise explained from error
+
+    def check(self) -> None:
+        """Reads the whole database, and stops if it is damaged."""
+        if (finding := self.value("PRAGMA integrity_check(1)")) != "ok":
+            raise _damaged(self.path, " ".join(finding.split()))
+
     def rows(self, sql: str, *values: object) -> list[Any]:
-        return self.database.execute(sql, values).fetchall()
+        try:
+            return self.database.execute(sql, values).fetchall()
+        except sqlite3.DatabaseError:
+            with self.explaining():
+                raise
+
+    def frame(self, sql: str, *values: object) -> "pd.DataFrame":
+        import pandas as pd
+
+        with self.explaining():
+            cursor = self.database.execute(sql, values)
+            return pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description])
 
     def value(self, sql: str, *values: object) -> Any:
         """The first cell of a query's answer, or None."""
@@ -123,28 +209,31 @@ class Folder:
         if self.database.in_transaction:
             yield self.database
             return
-        with self.database:
+        if write:
+            self._require_writable()
+        with self.explaining(), self.database:
             self.database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield self.database
+
+    def _require_writable(self) -> None:
+        file = self.path / DATABASE
+        if not file.exists() or not os.path.samestat(file.stat(), self._identity):
+            raise CorpusError(
+                f"{self.path} was deleted or replaced after it was opened. Open it again with cl.Corpus."
+            )
+        if not os.access(self.path, os.W_OK):
+            raise _read_only(self.path)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Held by a stage for as long as it adds to the corpus. The system frees it if the process dies."""
-        try:
-            self._writer.acquire(timeout=2)
-        except Timeout:
-            raise CorpusError(
-                f"Another notebook or command is writing to {self.path}. "
-                "Let it finish or stop it, then run this again."
-            ) from None
-        try:
-            yield
-        except (OSError, sqlite3.OperationalError) as error:
-            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "disk is full" in str(error):
-                raise CorpusError(
-                    f"The disk that holds {self.path} is full. What was stored is safe: "
-                    "free some space and run this again."
-                ) from error
-            raise
-        finally:
-            self._writer.release()
+        self._require_writable()
+        with self.explaining():
+            try:
+                held = self._writer.acquire(timeout=2)
+            except Timeout:
+                raise _busy(self.path) from None
+            except PermissionError:
+                raise _read_only(self.path) from None
+            with held:
+                yield

@@ -34,7 +34,7 @@ def recall(folder: Folder, key: str, default: Any) -> Any:
 
 def remember(folder: Folder, key: str, value: Any) -> None:
     if folder.setting(key) != json.dumps(value):
-        folder.database.execute("REPLACE INTO settings VALUES (?, ?)", [key, json.dumps(value)])
+        folder.rows("REPLACE INTO settings VALUES (?, ?)", key, json.dumps(value))
 
 
 def classes_of(folder: Folder) -> list[str]:

@@ -1,14 +1,13 @@
 """The ledger: what became of every URL, file and refused record."""
 
 import json
-import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from corpuslab.errors import unknown
-from corpuslab.store.folder import DATABASE, Folder
+from corpuslab.store.folder import Folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,7 +98,7 @@ def batches(corpus: "StoredCorpus", columns: Sequence[str] | None) -> Iterator["
         raise unknown("column", missing[0], COLUMNS)
     view = corpus.table(["id", "_input"]) if corpus.conditions else None
     # A connection of its own, so that a reader who pauses between batches holds up nothing else.
-    with closing(sqlite3.connect(corpus.path / DATABASE, timeout=60, check_same_thread=False)) as database:
+    with corpus.folder.explaining(), closing(corpus.folder.connect()) as database:
         cursor = database.execute(WITH_EXCLUSIONS)
         for rows in chain([cursor.fetchmany(100_000)], iter(lambda: cursor.fetchmany(100_000), [])):
             frame = pl.DataFrame(rows, schema=dict.fromkeys(COLUMNS, pl.String), orient="row")

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from corpuslab.errors import CorpusError
+from corpuslab.errors import OUT_OF_MEMORY, CorpusError
 from corpuslab.store.pools import DaskPool, LocalPool, pool_for
 from corpuslab.store.pools import Workers as Workers
 
@@ -55,9 +55,12 @@ def map_jobs(
     else:
         results = _in_pool(function, chain(first, jobs), pool, if_fatal, ahead)
     with progress(description, total, "shards") as bar:
-        for result in results:
-            bar.update()
-            yield result
+        try:
+            for result in results:
+                bar.update()
+                yield result
+        except MemoryError as error:
+            raise CorpusError(OUT_OF_MEMORY) from error
 
 
 def _in_pool(
@@ -74,7 +77,8 @@ def _in_pool(
         try:
             return pool.submit(function, job).result()
         except pool.death as error:
-            if if_fatal is None:
+            # Nor is the job to blame if workers die with nothing to do.
+            if if_fatal is None or pool.submit(abs, 0).exception():
                 raise CorpusError(
                     "A worker process died twice, most likely for lack of memory. "
                     "What was stored is safe: run this again with fewer workers."
@@ -92,10 +96,6 @@ def _in_pool(
             result = alone(job) if isinstance(future.exception(), pool.death) else future.result()
             running.popleft()
             yield result
-    except MemoryError as error:
-        raise CorpusError(
-            "Memory ran out. What was stored is safe: run this again with fewer workers."
-        ) from error
     finally:
         if unfinished := [future for _, future in running if not future.done()]:
             pool.abandon(unfinished)  # interrupted: leave no work going on

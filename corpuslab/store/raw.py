@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from corpuslab.store.folder import Folder
 
 WARC_SIZE = 1_000_000_000
+DAMAGED = "damaged WARC record"
 # The first three describe the body as it travelled, not as it is stored; a cookie may be a login.
 HEADERS_LEFT_OUT = {"content-encoding", "transfer-encoding", "content-length", "set-cookie", "set-cookie2"}
 
@@ -120,16 +121,20 @@ def locate(folder: "Folder", number: int) -> Location:
     return Location(folder.path / "raw" / file, *place)
 
 
-def read_response(location: Location) -> Response:
-    """A stored response. Raises `Refused` if its bytes are no longer whole."""
-    from warcio.recordloader import ArcWarcRecordLoader
-
+def record_bytes(location: Location) -> bytes:
+    """Raises `Refused` if the record is no longer whole."""
     try:
         with location.path.open("rb") as file:
             file.seek(location.offset)
-            data = isal_zlib.decompress(file.read(location.length), wbits=31)
+            return isal_zlib.decompress(file.read(location.length), wbits=31)
     except (OSError, isal_zlib.error) as error:  # type: ignore[misc]
-        raise Refused("damaged WARC record", f"{location.path.name}: {error}") from error
+        raise Refused(DAMAGED, f"{location.path.name}: {error}") from error
+
+
+def read_response(location: Location) -> Response:
+    from warcio.recordloader import ArcWarcRecordLoader
+
+    data = record_bytes(location)
     record = ArcWarcRecordLoader(verify_http=False).parse_record_stream(io.BytesIO(data), known_format="warc")
     headers = {name.lower(): value for name, value in record.http_headers.headers}
     return Response(record.rec_headers["WARC-Target-URI"], headers, record.raw_stream.read())

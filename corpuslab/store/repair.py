@@ -1,24 +1,47 @@
-"""Giving up damaged shards, so that their documents can be made again from the responses and files."""
+"""Giving up damaged files, so that what they held can be made again from the responses and files."""
 
-import numpy as np
+import shutil
+import warnings
+from pathlib import Path
 
-from corpuslab.errors import CorpusError
+from filelock import FileLock
+
+from corpuslab.errors import Damaged, Refused
+from corpuslab.store import seals
 from corpuslab.store.folder import Folder
-from corpuslab.store.shards import list_shards
+from corpuslab.store.raw import DAMAGED, locate, record_bytes
+from corpuslab.store.shards import list_shards, read_parquet
+from corpuslab.store.tokens import GrowingTable, read_table
 
 IN_SHARD = "document IN (SELECT id FROM documents WHERE shard = ?)"
 
 
 def drop_damaged(folder: Folder) -> int:
-    """Returns how many documents were given up. The damaged files stay where they are."""
-    lost = 0
+    """Checks every file, and returns how many documents were given up. Only caches are deleted."""
     with folder.writing():
-        for shard in list_shards(folder):
-            try:
-                shard.read(shard.columns, np.arange(shard.size))
-            except CorpusError:
-                lost += _drop(folder, shard.number)
+        folder.check()
+        lost = sum(_drop(folder, shard.number) for shard in list_shards(folder) if _is_damaged(shard.path))
+        for advice in filter(None, [_corrections(folder), _responses(folder), _caches(folder)]):
+            warnings.warn(advice, stacklevel=3)
     return lost
+
+
+def _is_damaged(path: Path) -> bool:
+    if (whole := seals.is_whole(path)) is not None:
+        return not whole
+    try:
+        (read_table if path.suffix == ".arrow" else read_parquet)(path)
+    except Damaged:
+        return True
+    return False
+
+
+def _has_gap(table: Path) -> bool:
+    try:
+        GrowingTable(table)
+    except Damaged:
+        return True
+    return False
 
 
 def _drop(folder: Folder, number: int) -> int:
@@ -32,3 +55,46 @@ def _drop(folder: Folder, number: int) -> int:
         database.execute("UPDATE shards SET rows = 0 WHERE number = ?", [number])  # its number is not reused
         folder.advance_revision()
         return database.execute("DELETE FROM documents WHERE shard = ?", [number]).rowcount
+
+
+def _corrections(folder: Folder) -> str | None:
+    listed = folder.rows("SELECT name, file FROM corrections")
+    if not (lost := [name for name, file in listed if _is_damaged(folder.path / "corrections" / file)]):
+        return None
+    with folder.transaction() as database:
+        database.executemany("DELETE FROM corrections WHERE name = ?", zip(lost))
+        folder.advance_revision()
+    return f"The corrections of {', '.join(lost)} were damaged. Give them to corpus.update again."
+
+
+def _responses(folder: Folder) -> str | None:
+    """A document that was made from a damaged response stays; its URL waits to be fetched again."""
+    lost = []
+    for url, number in folder.rows("SELECT input, response FROM ledger WHERE response IS NOT NULL"):
+        try:
+            record_bytes(locate(folder, number))
+        except Refused as problem:
+            lost.append((problem.detail, url))
+    with folder.transaction() as database:
+        database.executemany(
+            f"UPDATE ledger SET status = 'failed', reason = '{DAMAGED}', detail = ? WHERE input = ?", lost
+        )
+    advice = "Run the download, crawl or harvest again, and then cl.convert."
+    return f"{len(lost):,} stored responses are damaged. {advice}" if lost else None
+
+
+def _caches(folder: Folder) -> str | None:
+    # What is derived may be numbered by the vocabulary, so it goes whenever the tokens do.
+    def files(name: str) -> list[Path]:
+        return [file for file in (folder.path / name).rglob("*") if file.suffix in (".arrow", ".parquet")]
+
+    tables = {end.parent for end in (folder.path / "tokens").rglob("*.end")}
+    if not any(map(_is_damaged, files("tokens"))) and not any(map(_has_gap, tables)):
+        for file in filter(_is_damaged, files("derived")):
+            file.unlink()
+        return None
+    shutil.rmtree(folder.path / "derived", ignore_errors=True)
+    with FileLock(folder.path / "tokens" / "index.lock"):
+        for index in (folder.path / "tokens").glob("v*"):
+            shutil.rmtree(index)
+    return "The tokens were damaged, and will be made again. For lemmas and tags, run cl.annotate."

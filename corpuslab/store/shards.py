@@ -1,5 +1,6 @@
 """Document shards: Parquet files that are written whole and never edited."""
 
+import errno
 import io
 import json
 import time
@@ -13,9 +14,9 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from corpuslab.errors import CorpusError
-from corpuslab.store import ledger
-from corpuslab.store.folder import Folder, written_whole
+from corpuslab.errors import CorpusError, Damaged
+from corpuslab.store import ledger, seals
+from corpuslab.store.folder import Folder
 
 # Every shard has these, then the user's own. A column whose name begins with "_" is not shown to users.
 SCHEMA = pl.Schema(
@@ -46,14 +47,15 @@ SAVE_SECONDS = 20  # the most work that a kill can cost
 
 
 @contextmanager
-def reading(what: object) -> Iterator[None]:
+def reading(path: Path, *, thorough: bool = False) -> Iterator[None]:
+    """Checks a Parquet or Arrow file, and tells a failure to read it as `Damaged`."""
     try:
+        seals.check(path, thorough=thorough)
         yield
-    except (OSError, pl.exceptions.ComputeError, pl.exceptions.PanicException) as error:
-        raise CorpusError(
-            f"{what} is damaged or missing ({str(error).splitlines()[0]}). Put it back from a copy, "
-            "or, for a file of documents, call corpus.repair() and then run convert or ingest again."
-        ) from error
+    except (OSError, ValueError, pl.exceptions.ComputeError, pl.exceptions.PanicException) as error:
+        if getattr(error, "errno", None) not in (None, errno.EIO):  # the machine's fault, not the file's
+            raise CorpusError(f"{path} cannot be read just now ({error}).") from error
+        raise Damaged(path, str(error).partition("\n")[0]) from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +86,7 @@ class Shard:
         """The kept rows as stored, or else the given ones in the given order."""
         rows = self.rows if rows is None else np.asarray(rows, dtype=np.int64)
         first, last = (int(rows.min()), int(rows.max())) if len(rows) else (0, -1)
-        with reading(self.path):
+        with reading(self.path, thorough="text" in columns):
             frame = self.scan(columns).slice(first, last - first + 1).collect()
         return frame if np.array_equal(rows, np.arange(first, last + 1)) else frame[rows - first]
 
@@ -116,11 +118,16 @@ def stack(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(frames, how="diagonal_relaxed")
 
 
-def write_parquet(frame: pl.DataFrame, path: Path, row_group_size: int | None = None) -> None:
+def write_parquet(frame: pl.DataFrame, path: Path, **options: Any) -> None:
     buffer = io.BytesIO()  # Python's own write reports a full disk as such
-    frame.write_parquet(buffer, statistics=False, row_group_size=row_group_size)
-    with written_whole(path) as partial:
+    frame.write_parquet(buffer, statistics=False, metadata=seals.BLANK, **options)
+    with seals.written_sealed(path) as partial:
         partial.write_bytes(buffer.getbuffer())
+
+
+def read_parquet(path: Path) -> pl.DataFrame:
+    with reading(path, thorough=True):
+        return pl.read_parquet(path, glob=False)
 
 
 def retire(folder: Folder, ids: Sequence[str]) -> None:
@@ -196,7 +203,7 @@ class ShardWriter:
         number = self.folder.value("SELECT coalesce(max(number), 0) + 1 FROM shards")
         if documents is not None:
             group_rows = max(1, documents.height * ROW_GROUP_BYTES // max(self.size, ROW_GROUP_BYTES))
-            write_parquet(documents, shard_path(self.folder, number), group_rows)
+            write_parquet(documents, shard_path(self.folder, number), row_group_size=group_rows)
         with self.folder.transaction() as database:
             retire(self.folder, [*self.retired, *self.checksums])
             if documents is not None:

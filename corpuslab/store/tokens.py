@@ -10,8 +10,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpuslab.errors import CorpusError
-from corpuslab.store.folder import written_whole
+from corpuslab.store import seals
+from corpuslab.store.shards import reading
 
 
 @dataclass
@@ -53,8 +53,9 @@ def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 def write_table(path: Path, table: pa.Table, *, packed: bool = False) -> None:
     options = pa.ipc.IpcWriteOptions(compression="zstd" if packed else None)
+    table = table.replace_schema_metadata(seals.BLANK)
     with (
-        written_whole(path) as partial,
+        seals.written_sealed(path) as partial,
         partial.open("wb") as file,
         pa.ipc.new_file(file, table.schema, options=options) as out,
     ):
@@ -63,14 +64,8 @@ def write_table(path: Path, table: pa.Table, *, packed: bool = False) -> None:
 
 def read_table(path: Path) -> pa.Table:
     """The file's table, mapped into memory and not read, unless it is packed."""
-    try:
-        with pa.memory_map(str(path)) as file:
-            return pa.ipc.open_file(file).read_all()
-    except (OSError, pa.ArrowInvalid) as error:
-        raise CorpusError(
-            f"{path} is damaged or missing. Delete the corpus's tokens folder: it is built again "
-            "from the documents, and cl.annotate restores the annotation."
-        ) from error
+    with reading(path), pa.memory_map(str(path)) as file:
+        return pa.ipc.open_file(file).read_all()
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
@@ -87,6 +82,7 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
 class GrowingTable:
     """A table that only ever gains rows: a folder of files, each named for its first row.
 
+    An empty file marks where each ends, so that the loss of the last one shows.
     Whoever appends holds the index's lock. Readers need none.
     """
 
@@ -95,8 +91,11 @@ class GrowingTable:
         self.refresh()
 
     def refresh(self) -> None:
-        self._files = tuple((file, file.stat().st_mtime_ns) for file in sorted(self.folder.glob("*.arrow")))
+        files = sorted(self.folder.glob("[0-9]*"))
+        self._files = tuple((file, file.stat().st_mtime_ns) for file in files if file.suffix == ".arrow")
         self._parts = _parts(self._files)
+        if files and int(files[-1].stem) > len(self):
+            seals.check(self.folder / f"{len(self):010}.arrow")
 
     def __len__(self) -> int:
         return sum(part.num_rows for part in self._parts)
@@ -107,6 +106,7 @@ class GrowingTable:
     def append(self, columns: Mapping[str, pa.Array | np.ndarray], *, packed: bool = False) -> None:
         if (table := pa.table(columns)).num_rows:
             write_table(self.folder / f"{len(self):010}.arrow", table, packed=packed)
+            (self.folder / f"{len(self) + table.num_rows:010}.end").touch()
             self.refresh()
 
     def numbers(self, name: str) -> np.ndarray:
