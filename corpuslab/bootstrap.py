@@ -14,6 +14,7 @@ from corpuslab.analyse.duplicates import LOWEST_THRESHOLD, THRESHOLD, repeats
 from corpuslab.analyse.periods import require_corpus
 from corpuslab.analyse.references import Source, reference_for
 from corpuslab.analyse.seeds import drift, has_seed, next_seeds
+from corpuslab.collect.abandoned import ABANDONED, Abandoned
 from corpuslab.collect.download import download
 from corpuslab.collect.queries import Words, queries, random_tuples
 from corpuslab.collect.search import search
@@ -22,13 +23,11 @@ from corpuslab.formats.convert import convert
 from corpuslab.language.index import open_index
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.corrections import set_excluded
-from corpuslab.store.labels import recall, remember
 from corpuslab.store.parallel import Workers
 
 Edits = Mapping[Any, Any] | Callable[[int, list[str]], Iterable[str]] | None
 
 DUPLICATE = "near-duplicate, left out by BootCaT"
-ABANDONED = "found only by BootCaT queries that were since changed"
 
 
 def bootcat(
@@ -170,6 +169,7 @@ class _Growth:
 
     def __post_init__(self) -> None:
         self.asked: set[frozenset[str]] = set()
+        self.abandoned = Abandoned(self.corpus, "abandoned_searches")
         self.met: set[str] = set()
         self.ids: list[str] = []
         self.first = self.kept = self.corpus.where(id=[])
@@ -186,7 +186,7 @@ class _Growth:
     def add(self, number: int, plan: pd.DataFrame) -> dict[str, Any]:
         """Takes in what a round found, and returns its figures."""
         name = f"{self.name} {number}"
-        self._forget(
+        self.abandoned.add(
             """strategy = ? AND search NOT IN (
                 SELECT number FROM searches WHERE query IN (SELECT value FROM json_each(?)))""",
             name,
@@ -232,23 +232,8 @@ class _Growth:
         """Sets aside what only an earlier run's other seeds or further rounds had found, and counts it."""
         for (strategy,) in self.corpus.folder.rows("SELECT DISTINCT strategy FROM strategies"):
             if (own := re.fullmatch(rf"{re.escape(self.name)} (\d+)", strategy)) and int(own[1]) > rounds:
-                self._forget("strategy = ?", strategy)
-        rows = self.corpus.folder.rows(
-            """SELECT document FROM results JOIN ledger ON input = url JOIN documents ON id = document
-            WHERE search IN (SELECT value FROM json_each(?))
-            EXCEPT SELECT document FROM hits JOIN ledger ON input = url EXCEPT SELECT id FROM excluded""",
-            json.dumps(recall(self.corpus.folder, "abandoned_searches", [])),
-        )
-        self._exclude({id for (id,) in rows}, ABANDONED)
-        return len(rows)
-
-    def _forget(self, condition: str, *values: object) -> None:
-        """Takes some searches out of their rounds. Their hits stay stored, so asking them again is free."""
-        folder = self.corpus.folder
-        with folder.transaction():
-            if gone := folder.rows(f"DELETE FROM strategies WHERE {condition} RETURNING search", *values):
-                numbers = {*recall(folder, "abandoned_searches", []), *(number for (number,) in gone)}
-                remember(folder, "abandoned_searches", sorted(numbers))
+                self.abandoned.add("strategy = ?", strategy)
+        return self.abandoned.settle()
 
     def _left_out(self) -> set[str]:
         rows = self.corpus.folder.rows("SELECT id FROM excluded WHERE reason IN (?, ?)", DUPLICATE, ABANDONED)

@@ -252,6 +252,11 @@ def test_wayback_resumes_by_key_waits_and_narrows(corpus, web, monkeypatch):
     assert web.gaps()[1] >= 0.2
 
 
+def test_an_index_gives_the_whole_site_unless_told_otherwise(corpus, web):
+    web.otherwise = as_json([["original"], *([f"http://a.test/{number}"] for number in range(400))])
+    assert len(search(corpus, web, ["site:a.test"], "wayback")) == 400
+
+
 def test_wayback_can_point_to_its_own_copies(corpus, web):
     web.otherwise = as_json([["timestamp", "original"], ["20200102030405", "http://a.test/1"]])
     hits = search(corpus, web, ["site:a.test"], "wayback", options={"archived": True})
@@ -298,3 +303,34 @@ def test_a_real_search_server(corpus, searx):
     assert cl.searches(corpus)[["status", "requests"]].to_numpy().tolist() == [["done", 4], ["done", 1]]
     with pytest.raises(cl.CorpusError, match="engines did not answer"):  # its SQLite cannot parse this
         cl.search(corpus, ["a AND AND"], endpoint=searx, delay=0)
+
+
+def test_an_edited_template_replaces_its_queries_and_more_towns_add_to_them(corpus):
+    towns = cl.practice_towns()
+
+    def run(corpus, template, places):
+        queries = cl.queries({"mine": template, "other": "site:{site} avviso"}, places, ["delibera"])
+        cl.search(corpus, queries, endpoint="http://search.example", filetype="pdf", delay=0, proxy=proxy)
+        cl.download(corpus, delay=0, proxy=proxy)
+        cl.convert(corpus, 1, ocr=False)
+        return sorted(cl.hits(corpus).to_numpy(str).tolist()), set(corpus.documents(["id"])["id"])
+
+    wide, narrow = '"comune di {place}"', 'site:{site} "{term} n."'
+    with cl.practice_web() as proxy:
+        run(corpus, wide, towns[:1])
+        first = run(corpus, wide, towns[1:2])
+        assert cl.searches(corpus)["place"].nunique() == 2
+        with pytest.warns(UserWarning, match="now excluded"):
+            edited = run(corpus, narrow, towns[:2])
+        assert edited == run(cl.Corpus(corpus.path.with_name("fresh")), narrow, towns[:2]) != first
+        assert cl.funnel(corpus)["count"].iloc[-1] == len(corpus)
+        asked = corpus.folder.value("SELECT sum(requests) FROM searches")
+        assert run(corpus, wide, towns[:2]) == first
+        assert corpus.folder.value("SELECT sum(requests) FROM searches") == asked
+
+
+def test_a_query_put_with_other_settings_is_not_counted_twice(corpus, web):
+    web.otherwise = searxng(5)
+    search(corpus, web, ["a"], filetype="pdf")
+    search(corpus, web, ["a"])
+    assert cl.search_yield(corpus)[["queries", "hits"]].to_numpy().tolist() == [[1, 5]]

@@ -10,12 +10,11 @@ def hits(corpus: StoredCorpus, *, strays: bool = False) -> pd.DataFrame:
 
     With `strays`, also those that ignore their query's `site:` or file type, with the reason in `stray`.
     """
-    table = pd.read_sql(
+    table = corpus.folder.frame(
         """SELECT strategy, query, rank, url, place, term, engine, stray
         FROM strategies JOIN results USING (search) JOIN searches ON number = search
         WHERE rank <= depth AND (? OR stray IS NULL) ORDER BY search, strategy, rank""",
-        corpus.folder.database,
-        params=[strays],
+        strays,
     )
     return table if strays else table.drop(columns="stray")
 
@@ -25,15 +24,14 @@ def searches(corpus: StoredCorpus) -> pd.DataFrame:
 
     `status` is `done`, `pending` or `failed`. Only a query that is done with no hits found nothing.
     """
-    return pd.read_sql(
+    return corpus.folder.frame(
         """SELECT strategy, query, place, term, engine,
             CASE WHEN count(rank) = depth THEN 'done' WHEN failure IS NOT NULL THEN 'failed'
                  WHEN finished THEN 'done' ELSE 'pending' END AS status,
             count(rank) - count(stray) AS hits, count(stray) AS strays, requests, failure
         FROM strategies JOIN searches ON number = strategies.search
         LEFT JOIN results ON results.search = number AND rank <= depth
-        GROUP BY number, strategy ORDER BY number, strategy""",
-        corpus.folder.database,
+        GROUP BY number, strategy ORDER BY number, strategy"""
     )
 
 

@@ -30,9 +30,10 @@ PAWAC_TEMPLATES = {
 }
 PAWAC_TERMS = ("delibera", "determina", "deliberazione", "determinazione")
 PAWAC_SITE = "comune.{place}.it"  # the thesis's guess, for a list of towns that gives no sites
-COLUMNS = ["strategy", "query", "place", "term"]
+COLUMNS = ["strategy", "query", "place", "term", "template"]
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 MAX_QUERIES = 2_000_000
+MAX_TEMPLATE = 2000  # characters; engines take far fewer
 
 
 def queries(
@@ -42,7 +43,7 @@ def queries(
     *,
     language: str = "it",
 ) -> pd.DataFrame:
-    """Each template filled with each place and term: `strategy, query, place, term`.
+    """Each template filled with each place and term: `strategy, query, place, term, template`.
 
     `templates` maps a strategy's name to a pattern with `{place}`, `{term}`, `{site}` or any column of
     the places. The templates and the terms are PAWaC's by default. A place that lacks what a template needs
@@ -62,7 +63,7 @@ def queries(
         _require_few(len(rows) + len(used) * len(chosen))
         for place in used.to_dict("records") or [{}]:
             made = [(_filled(template, columns, place | {"term": term}), term) for term in chosen]
-            rows += [(strategy, query, place.get("place"), term) for query, term in made if query]
+            rows += [(strategy, query, place.get("place"), term, template) for query, term in made if query]
             if not any(query for query, _ in made):
                 skipped.append((strategy, place.get("place")))
     if skipped:
@@ -93,6 +94,8 @@ def _columns(template: str, table: pd.DataFrame) -> dict[str, str]:
     """The column that each placeholder stands for."""
     if re.search("[{}]", PLACEHOLDER.sub("", template)) or template.count('"') % 2:
         raise CorpusError(f"The template {template!r} has a brace or a quotation mark without its pair.")
+    if len(template) > MAX_TEMPLATE:
+        raise CorpusError(f"A template can have {MAX_TEMPLATE:,} characters at most.")
     columns = {}
     for name in PLACEHOLDER.findall(template):
         if folded(name) == "term":

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from corpuslab.collect.abandoned import Abandoned
 from corpuslab.collect.engines import ENGINES, Engine
 from corpuslab.collect.engines.base import Doubtful
 from corpuslab.collect.fetcher import Fetcher
@@ -18,6 +19,7 @@ from corpuslab.errors import CorpusError, Refused, require_number, unknown
 from corpuslab.store.corpus import StoredCorpus
 from corpuslab.store.folder import Folder
 from corpuslab.store.ids import MAX_URL_LENGTH, clean_url
+from corpuslab.store.labels import recall, remember
 from corpuslab.store.parallel import progress
 
 FAILURES_IN_A_ROW = 5  # then the fault is the engine's, not the queries'
@@ -45,7 +47,7 @@ def search(
     queries: Queries,
     engine: str = "searxng",
     endpoint: str | None = None,
-    results: int = 300,
+    results: int | None = None,
     filetype: str | None = None,
     delay: float = 1.0,
     *,
@@ -59,11 +61,14 @@ def search(
     `queries` is what `cl.queries` gives, a list of strings or a file. Every page is stored as it comes, so a
     rerun asks only for what is missing. A query that fails is tried again by the next run; an engine that is
     blocked or out of credit is an error. A plan that may cost more than `max_requests` is not begun.
+    `results` is 300 unless given, and a whole site from a web archive's index.
+    A strategy gathers the queries of all its runs, until its template or its engine's settings change.
     `options` are the engine's own, and `fetching` takes those of `Fetcher`, such as `proxy`.
     """
     require_number("delay", delay, whole=False)
     plan = query_table(queries, language or corpus.language)
-    asker = _engine(corpus, plan, engine, endpoint, results, filetype, language, options)
+    asker = _engine(corpus, plan, engine, endpoint, filetype, language, options)
+    results = _depth(asker, results)
     if asker.address == asker.home:
         delay = max(delay, asker.least_delay)
     folder = corpus.folder
@@ -76,12 +81,19 @@ def search(
                     f"The search may take {most:,} requests, and max_requests is {max_requests:,}. "
                     "Nothing was spent. Raise it, or ask for fewer results or queries."
                 )
-        searches = _enlisted(folder, asker, plan, results)
+        abandoned = Abandoned(corpus, "replaced_searches")
+        searches = _enlisted(folder, asker, plan, results, abandoned)
         _ask_all(folder, asker, fetcher, searches, results, f"Searching (up to {most:,} requests)")
+        if set_aside := abandoned.settle():
+            warnings.warn(
+                f"{set_aside:,} documents that only a former template or setting found are now excluded. "
+                "To keep both, give each strategy a name of its own.",
+                stacklevel=2,
+            )
     numbers = {one.query: one.number for one in searches}
     asked = plan[["strategy", "query"]].assign(search=plan["query"].map(numbers))
     sql = "SELECT strategy, search, rank, url, place, term FROM hits ORDER BY search, rank"
-    found = pd.read_sql(sql, folder.database)
+    found = folder.frame(sql)
     table = asked.merge(found.astype({"search": "int64"})).drop(columns="search")
     table.attrs["failed"] = {one.query: one.failure for one in searches if one.failure}
     return table
@@ -92,7 +104,7 @@ def search_plan(
     queries: Queries,
     engine: str = "searxng",
     endpoint: str | None = None,
-    results: int = 300,
+    results: int | None = None,
     filetype: str | None = None,
     *,
     language: str | None = None,
@@ -104,7 +116,8 @@ def search_plan(
     A query that two strategies share is paid for by the first.
     """
     plan = query_table(queries, language or corpus.language)
-    asker = _engine(corpus, plan, engine, endpoint, results, filetype, language, options)
+    asker = _engine(corpus, plan, engine, endpoint, filetype, language, options)
+    results = _depth(asker, results)
     left = {one.query: _requests_left(one, asker, results) for one in _searches(corpus.folder, asker, plan)}
     most = plan["query"].map(left)
     paid = most.where(~plan["query"].duplicated(), 0)
@@ -117,12 +130,10 @@ def _engine(
     plan: pd.DataFrame,
     name: str,
     endpoint: str | None,
-    results: int,
     filetype: str | None,
     language: str | None,
     options: Mapping[str, Any] | None,
 ) -> Engine:
-    require_number("results", results, least=1)
     if (kind := ENGINES.get(re.sub(r"[\W_]", "", str(name).lower()))) is None:
         raise unknown("search engine", name, ENGINES)
     if not isinstance(options, Mapping | None):
@@ -131,6 +142,12 @@ def _engine(
     for query in plan["query"]:
         engine.check(query)
     return engine
+
+
+def _depth(engine: Engine, results: int | None) -> int:
+    results = engine.usual_results if results is None else results
+    require_number("results", results, least=1)
+    return results
 
 
 def _requests_left(one: Search, engine: Engine, results: int) -> int:
@@ -149,7 +166,9 @@ def _searches(folder: Folder, engine: Engine, plan: pd.DataFrame) -> list[Search
     return [stored.get(query) or Search(query) for query in plan["query"].unique()]
 
 
-def _enlisted(folder: Folder, engine: Engine, plan: pd.DataFrame, results: int) -> list[Search]:
+def _enlisted(
+    folder: Folder, engine: Engine, plan: pd.DataFrame, results: int, abandoned: Abandoned
+) -> list[Search]:
     with folder.transaction() as database:
         database.executemany(
             "INSERT OR IGNORE INTO searches (engine, query, options) VALUES (?, ?, ?)",
@@ -163,16 +182,36 @@ def _enlisted(folder: Folder, engine: Engine, plan: pd.DataFrame, results: int) 
             )""",
             (json.dumps(plan["query"].tolist()), engine.name, engine.settings),
         )
+        _drop_replaced(folder, engine, plan, abandoned)
         stored = _searches(folder, engine, plan)
         numbers = {one.query: one.number for one in stored}
         database.executemany(
             "REPLACE INTO strategies VALUES (?, ?, ?, ?, ?)",
             (
-                (name, numbers[query], int(results), *rest)
-                for name, query, *rest in plan.itertuples(index=False)
+                (name, numbers[query], int(results), place, term)
+                for name, query, place, term, _ in plan.itertuples(index=False)
             ),
         )
     return stored
+
+
+def _drop_replaced(folder: Folder, engine: Engine, plan: pd.DataFrame, abandoned: Abandoned) -> None:
+    """A strategy loses the queries of a former template, and those that it now puts with other settings."""
+    templates = recall(folder, "templates", {})
+    for name, rows in plan.groupby("strategy", sort=False):
+        if present := sorted(map(str, rows["template"].dropna().unique())):
+            if not set(templates.get(name, [])) <= set(present):
+                abandoned.add("strategy = ?", name)
+            templates[name] = present
+        abandoned.add(
+            """strategy = ? AND search IN (SELECT number FROM searches
+                WHERE engine = ? AND options != ? AND query IN (SELECT value FROM json_each(?)))""",
+            name,
+            engine.name,
+            engine.settings,
+            json.dumps(rows["query"].tolist()),
+        )
+    remember(folder, "templates", templates)
 
 
 def _ask_all(

@@ -32,6 +32,7 @@ class Engine:
     name: ClassVar[str]
     home: ClassVar[str]  # the default endpoint
     page_size: ClassVar[int] = 10  # for telling the cost beforehand
+    usual_results: ClassVar[int] = 300
     least_delay: ClassVar[float] = 0  # what the service at `home` asks for
     marks_end: ClassVar[bool] = False  # otherwise a page with no new URL is the last
     known_options: ClassVar[tuple[str, ...]] = ()

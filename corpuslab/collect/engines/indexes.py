@@ -20,6 +20,7 @@ MEDIA_TYPES = mimetypes.MimeTypes().types_map[True]  # Python's own table, the s
 
 class Index(Engine):
     marks_end = True
+    usual_results = 100_000  # hits come in address order, so the first few are no sample of a site
 
     def check(self, query: str) -> None:
         if len(operator("site", query)) != 1 or re.sub(r"(?i)\b(?:site|filetype):\S+", "", query).strip():
