@@ -17,7 +17,7 @@ Records = Iterator[tuple[int, dict[str, Any] | Refused]]
 Token = tuple[str, ...]  # word, lemma, upos, xpos, feats
 
 UD_TAGS = {*"ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split()}  # noqa: SIM905
-_TAG = re.compile(r"<(/?)([A-Za-z?!][\w:.-]*)([^\t]*?)/?>")
+_TAG = re.compile(r"<(/?)([A-Za-z?!][\w:.-]*+)([^\t]*?)/?>")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f\ufeff\ufffe\uffff]")
 # Where a file does not say where the spaces were, there is none at these places.
 _NO_SPACE = re.compile(

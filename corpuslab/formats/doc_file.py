@@ -9,8 +9,9 @@ from xml.sax.saxutils import escape
 from corpuslab.errors import Refused
 
 # The thesis escaped nothing, so a value ends only at a quotation mark that another attribute or ">" follows.
-VALUE = r"""\s*=\s*(?:"([^\n]{0,9000}?)"|'([^\n]{0,9000}?)')(?=\s+[\w.-]+\s*=\s*["']|\s*>)"""
-ATTRIBUTE = re.compile(rf"\s+([\w.-]+){VALUE}")
+INSIDE = r"((?:(?!<doc\s)[^\n]){0,9000}?)"
+VALUE = rf"""\s*=\s*(?:"{INSIDE}"|'{INSIDE}')(?=\s+[\w.-]+\s*=\s*["']|\s*>)"""
+ATTRIBUTE = re.compile(rf"(?<!\s)\s++([\w.-]++){VALUE}")
 TAG = re.compile(rf"<doc((?>{ATTRIBUTE.pattern})++)\s*>|</doc\s*>")
 ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
 
