@@ -137,9 +137,20 @@ def test_analyses_of_no_corpus_are_refused(tmp_path):
     assert failed.returncode == 1 and "There is no corpus in" in failed.stderr
 
 
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("", "the commonest is 'ru'"), ("language: ru\nwhere: {year: 1999}", "None of the 1 documents")],
+)
+def test_no_report_is_made_in_the_wrong_language_or_on_nothing(tmp_path, line, message):
+    written(tmp_path / "a.txt", "Депутаты городской думы утвердили бюджет на следующий год.")
+    written(tmp_path / "s.yaml", f"inputs: a.txt\nnotebooks: [05]\n{line}")
+    failed = command("run", "s.yaml", folder=tmp_path)
+    assert failed.returncode == 1 and message in failed.stderr
+
+
 def test_a_study_runs_in_a_folder_with_accents_under_an_ascii_locale(tmp_path):
     written(tmp_path / "città ł" / "è.jsonl", news_lines())
-    written(tmp_path / "città ł" / "s.yaml", "inputs: è.jsonl\nnotebooks: [05]")
+    written(tmp_path / "città ł" / "s.yaml", "language: it\ninputs: è.jsonl\nnotebooks: [05]")
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     succeeded(command("run", "s.yaml", folder=tmp_path / "città ł", **locale))
     assert len(cl.Corpus(tmp_path / "città ł" / "corpora" / "s")) == len(NEWS)

@@ -38,6 +38,7 @@ class Study:
         os.chdir(self.project)
         self.figures = Path(os.environ.get(FIGURES_VARIABLE) or self.project / "figures" / self.name)
         _shorten_errors()
+        self._language_stated = language is not None
         self.corpus = Corpus(corpus_folder(self.project, study, corpus_dir), language)
 
     def figure(
@@ -73,7 +74,7 @@ class Study:
         display(shown, raw=True, metadata={"corpuslab": note})
 
     def require_documents(self) -> None:
-        """Stops a study whose inputs gave no document, saying why."""
+        """Stops a study whose inputs gave no document, or were not in the language that it assumed."""
         if not len(self.corpus):
             sql = """SELECT input, reason, detail FROM ledger WHERE reason IS NOT NULL
                 ORDER BY status = 'dropped' LIMIT 1"""
@@ -82,6 +83,16 @@ class Study:
                 for input, reason, detail in self.corpus.folder.rows(sql)
             ]
             raise CorpusError("No document could be read." + "".join(causes))
+        if self._language_stated:
+            return
+        found, assumed = self.corpus.table(["language"])["language"].drop_nulls(), self.corpus.language
+        if 2 * (found == assumed).sum() < len(found):
+            commonest = found.mode().sort()[0]
+            raise CorpusError(
+                f"No language was given, and most documents are not in {assumed!r}; the commonest is "
+                f"{commonest!r}. Give the language (`language:` or --language). For any but {assumed!r}, "
+                f"first move {self.corpus.path} away."
+            )
 
     def export(
         self,

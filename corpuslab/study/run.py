@@ -109,6 +109,11 @@ def run(plan: Plan) -> Path:
     from corpuslab.corpus import Corpus
     from corpuslab.show.report import write_report
 
+    for step in plan.steps:  # in a sweep, a value may well have no documents
+        if (where := step.parameters.get("where")) and not step.variant:
+            corpus = Corpus(corpus_folder(plan.project, plan.study, step.parameters.get("corpus_dir")))
+            if not len(corpus.where(**where)):
+                raise CorpusError(f"None of the {len(corpus):,} documents meets `where: {where}`.")
     cards = {variant: corpus_card(Corpus(folder)) for variant, folder in _corpus_folders(plan).items()}
     manifest = {
         "study": plan.study,
@@ -132,7 +137,7 @@ def run(plan: Plan) -> Path:
     return write_report(plan.report_folder, json.loads(text), cards, notebooks)
 
 
-def standard_report(path: Path, language: str, out: Path | None, **options: Any) -> Path:
+def standard_report(path: Path, language: str | None, out: Path | None, **options: Any) -> Path:
     """The standard report on a file or folder. `out` becomes a project, to change and rerun."""
     from corpuslab.formats.sources import existing
 
