@@ -1,7 +1,9 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
@@ -95,3 +97,13 @@ def test_any_text_comes_back(texts):
             back = cl.Corpus(Path(folder, format))
             cl.ingest(back, cl.export(corpus, Path(folder, f"out.{format}"), format))
             assert back.documents()["text"].tolist() == texts
+
+
+def test_texts_are_saved_where_the_locale_lacks_their_titles_letters(corpus, tmp_path):
+    cl.ingest(corpus, pd.DataFrame({"title": ["Città и мир"], "text": ["Perché"]}))
+    code = "import sys, corpuslab as cl; cl.export(cl.Corpus(sys.argv[1]), sys.argv[2], format='txt')"
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    subprocess.run(
+        [sys.executable, "-c", code, corpus.path, tmp_path / "out"], env=os.environ | locale, check=True
+    )
+    assert [file.read_text("utf-8") for file in (tmp_path / "out").iterdir()] == ["Perché"]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +19,8 @@ SUFFIXES = {"PDF": ".pdf", "HTML": ".html", "DOCX": ".docx", "ODT": ".odt", "ZIP
 
 def safe_name(*parts: str | None, tag: str) -> str:
     """A readable file name, without suffix, that every system takes. `tag` makes it unique."""
+    spelling = sys.getfilesystemencoding()  # an old locale lacks most letters
+    parts = tuple(part and part.encode(spelling, "replace").decode(spelling) for part in parts)
     words = re.sub(r"[\W_]+", "-", " ".join(filter(None, parts))).strip("-")
     return f"{words.encode()[:110].decode('utf-8', 'ignore')}_{tag}".lstrip("_")
 
@@ -44,7 +47,8 @@ def original(corpus: StoredCorpus, id: str) -> bytes:
 
 
 def _read_again(name: str, language: str, within: sources.Source | None = None) -> Iterator[bytes]:
-    on_disk = (sources.file_source(path) for path in [Path(name), *Path(name).parents] if path.is_file())
+    whole = Path(os.fsdecode(name.encode()) if sys.getfilesystemencoding() == "ascii" else name)
+    on_disk = (sources.file_source(path) for path in [whole, *whole.parents] if path.is_file())
     for source in sources.members(within, language) if within else on_disk:
         if source.input == name:
             with kinds.unpacking(), source.opener() as stream:
