@@ -119,5 +119,7 @@ def test_a_large_corpus_s_short_cuts_change_no_count(tmp_path, monkeypatch):
             texts = view.documents()["text"]
             if len(texts):
                 words = [[w.lower().replace("’", "'") for w in cl.tokenize(text)] for text in texts]
-                assert_counts(cl.frequencies(view), [[w for w in one if w not in ",."] for one in words])
+                for stop_words in ([], ["il"], []):  # the last is read from what the first stored
+                    kept = [[w for w in one if w not in [",", ".", *stop_words]] for one in words]
+                    assert_counts(cl.frequencies(view, stop_words=stop_words), kept)
     assert list(tmp_path.glob("tokens/*/sum.arrow")) and list(tmp_path.glob("tokens/*/spelling/*"))

@@ -1,5 +1,6 @@
 """Results kept under the corpus's `derived/` folder. Any of them can be deleted, and is then made again."""
 
+import hashlib
 import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -7,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from corpuslab.errors import CorpusError
@@ -56,6 +58,15 @@ def stored_lately(path: Path, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
             for old in files[KEPT_RESULTS:]:
                 old.unlink()
     return stored(path, make)
+
+
+def view_key(shards: Sequence[Shard], *settings: object) -> str:
+    """A name for a result that depends on these rows and these settings."""
+    key = hashlib.sha256(repr(settings).encode())
+    for shard in shards:
+        key.update(f"{shard.number}:{shard.size}:{len(shard)}".encode())
+        key.update(b"" if shard.keep is None else np.packbits(shard.keep).tobytes())
+    return key.hexdigest()[:24]
 
 
 def map_shards(

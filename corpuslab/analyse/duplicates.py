@@ -1,6 +1,5 @@
 """Documents that repeat an earlier one, exactly or nearly."""
 
-import hashlib
 from functools import partial
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 import polars as pl
 
 from corpuslab.analyse import minhash
-from corpuslab.analyse.derived import PerShard, remembered, stored_lately
+from corpuslab.analyse.derived import PerShard, remembered, stored_lately, view_key
 from corpuslab.analyse.overlap import overlaps
 from corpuslab.analyse.periods import require_corpus
 from corpuslab.errors import CorpusError, require_number
@@ -74,13 +73,7 @@ def repeats(
 def _state(corpus: StoredCorpus, threshold: float) -> str:
     """A name for all that the result depends on: the rows of the view, and their order in time."""
     corrections = corpus.snapshot().correction_files
-    state = hashlib.sha256(
-        repr((float(threshold), corrections.get("date"), corrections.get("time"))).encode()
-    )
-    for shard in corpus.shards():
-        state.update(f"{shard.number}:{shard.size}:{len(shard)}".encode())
-        state.update(b"" if shard.keep is None else np.packbits(shard.keep).tobytes())
-    return state.hexdigest()[:24]
+    return view_key(corpus.shards(), float(threshold), corrections.get("date"), corrections.get("time"))
 
 
 def _find(corpus: StoredCorpus, threshold: float, workers: Workers, all_pairs: bool = False) -> pl.DataFrame:

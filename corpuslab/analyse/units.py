@@ -1,14 +1,16 @@
 """What is counted: a view's words, terms, lemmas or tags, as a stream of ids for each shard."""
 
 import datetime as dt
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from corpuslab.analyse.derived import stored_lately, view_key
 from corpuslab.analyse.query.vocabulary import folded
 from corpuslab.errors import CorpusError, unknown
-from corpuslab.language import terms
+from corpuslab.language import taggers, terms
 from corpuslab.language.index import Index, tally
 from corpuslab.language.layers import layer
 from corpuslab.language.word_counts import word_counts
@@ -22,6 +24,7 @@ UNITS = LEXICAL | {"token": "word", "upos": "upos", "xpos": "xpos", "cpos": "cpo
 # A date is one term however it is written. Its id is its day's number, counted on from the last string's id.
 DAYS = dt.date(2200, 1, 1).toordinal()
 EPOCH = dt.date(1970, 1, 1).toordinal()
+KEPT_SHARDS = 4  # the counts of a view with so many are stored for the next time
 
 
 class TooLittleText(CorpusError):
@@ -103,6 +106,25 @@ class Unit:
 
     def counts(self) -> tuple[np.ndarray, np.ndarray]:
         """For each id, its frequency and the number of documents that have it."""
+        shards = self.index.shards
+        if len(shards) < KEPT_SHARDS or (self.name == "word" and all(s.keep is None for s in shards)):
+            return self._counts()
+
+        def sparse() -> pl.DataFrame:
+            frequency, documents = self._counts()
+            ids = np.flatnonzero(frequency)
+            return pl.DataFrame({"id": ids, "frequency": frequency[ids], "documents": documents[ids]})
+
+        makers = taggers.model_name(self.index.language), taggers.VERSION, terms.VERSION
+        counted = zlib.crc32(np.packbits(self.is_counted).tobytes())
+        key = view_key(shards, self.name, self.id_limit, counted, makers)
+        known = stored_lately(self.index.folder / "counts" / f"{key}.parquet", sparse)
+        frequency, documents = np.zeros((2, self.id_limit), np.int64)
+        ids = known["id"].to_numpy()
+        frequency[ids], documents[ids] = known["frequency"].to_numpy(), known["documents"].to_numpy()
+        return frequency, documents
+
+    def _counts(self) -> tuple[np.ndarray, np.ndarray]:
         if self.name == "word":
             frequency, documents = word_counts(self.index)
             return frequency * self.is_counted, documents * self.is_counted

@@ -104,9 +104,8 @@ class Search:
             if inflected
             else exact_slots(self.types, words)
         )
-        self.allowed = np.unique(
-            _slot_keys(*(slots[name].to_numpy() for name in ("phrase", "place", "word")))
-        )
+        keys = _slot_keys(*(slots[name].to_numpy() for name in ("phrase", "place", "word")))
+        self.allowed = pl.Series(keys).implode()
         anchors = self._anchors(slots)
         self.anchors = [anchors[name].to_numpy() for name in ("phrase", "place")]
         # The rows of `anchors` that each word has.
@@ -154,6 +153,9 @@ class Search:
         """The next token that way. A quotation mark is passed over, as in «дело «Юкоса»."""
         return places + way * (1 + self.is_mark[ids.take(places + way, mode="clip")])
 
+    def _are_allowed(self, keys: np.ndarray) -> np.ndarray:
+        return pl.Series(keys).is_in(self.allowed).to_numpy()
+
     def matches(self, shard: Shard, tokens: ShardTokens) -> Matches:
         """Those in the rows that the view keeps."""
         ids = tokens.ids
@@ -166,16 +168,17 @@ class Search:
         for back in range(int(anchor_places.max(initial=0))):
             further = np.flatnonzero(anchor_places[anchors] > back)
             starts[further] = self._step(ids, starts[further], -1)
-        phrases, ends, forms = anchor_phrases[anchors], starts.copy(), np.zeros(len(starts), np.uint64)
+        ends, forms = starts.copy(), np.zeros(len(starts), np.uint64)
         for place in range(int(self.lengths.max(initial=0))):
-            longer = np.flatnonzero(self.lengths[phrases] > place)
+            longer = np.flatnonzero((self.lengths[anchor_phrases] > place)[anchors])
             if place:
                 ends[longer] = self._step(ids, ends[longer], 1)
             words = self.lower[ids.take(ends[longer], mode="clip")]
             forms[longer] = forms[longer] * ODD + words + np.uint64(1)
-            keys, fits = _slot_keys(phrases[longer], place, words), np.ones(len(phrases), bool)
-            fits[longer] = self.allowed.take(np.searchsorted(self.allowed, keys), mode="clip") == keys
-            phrases, starts, ends, forms = phrases[fits], starts[fits], ends[fits], forms[fits]
+            fits = np.ones(len(anchors), bool)
+            fits[longer] = self._are_allowed(_slot_keys(anchor_phrases[anchors[longer]], place, words))
+            anchors, starts, ends, forms = anchors[fits], starts[fits], ends[fits], forms[fits]
+        phrases = anchor_phrases[anchors]
         rows = np.searchsorted(tokens.document_starts, starts, "right") - 1
         inside = (starts >= 0) & (ends < tokens.document_starts.take(rows + 1, mode="clip"))
         if shard.keep is not None:

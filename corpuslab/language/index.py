@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -91,12 +91,12 @@ class Index:
         return self.folder / f"{shard if isinstance(shard, int) else shard.number:06}.arrow"
 
     def tokens(self, shard: Shard) -> ShardTokens:
-        arrays = read_arrays(self.file(shard))
+        arrays = recent_arrays(self.file(shard))
         return ShardTokens(arrays["ids"], arrays["document_starts"], arrays["sentence_starts"])
 
     def words_by_document(self, shard: Shard) -> np.ndarray:
         """How many words each stored row has."""
-        return read_arrays(self.file(shard))["document_words"]
+        return recent_arrays(self.file(shard))["document_words"]
 
     def sentence_count(self) -> int:
         shards = ((self.tokens(shard), shard.rows) for shard in self.shards)
@@ -118,6 +118,16 @@ class Index:
                 f"The index in {self.folder} cannot be written ({error.strerror}). What was stored is safe: "
                 "free some space, or copy the corpus to a folder of your own, and run this again."
             ) from error
+
+
+def recent_arrays(path: Path) -> dict[str, np.ndarray]:
+    """`read_arrays`, for files that are asked for several times in a row."""
+    return _recent(path, path.stat().st_mtime_ns) if path.exists() else read_arrays(path)
+
+
+@lru_cache(maxsize=32)
+def _recent(path: Path, written: int) -> dict[str, np.ndarray]:
+    return read_arrays(path)
 
 
 def open_index(corpus: StoredCorpus, workers: Workers = None) -> Index:

@@ -14,12 +14,12 @@ import polars as pl
 from corpuslab.errors import CorpusError, unknown
 from corpuslab.language import terms
 from corpuslab.language.annotation import Annotation
-from corpuslab.language.index import Index
+from corpuslab.language.index import Index, recent_arrays
 from corpuslab.language.resources import settings
 from corpuslab.language.taggers import tanl
 from corpuslab.store.parallel import map_jobs
 from corpuslab.store.shards import Shard
-from corpuslab.store.tokens import GrowingTable, Vocabulary, encode, read_arrays
+from corpuslab.store.tokens import GrowingTable, Vocabulary, encode
 
 ANNOTATED = ("lemma", "upos", "xpos", "cpos", "feats", "ud_feats")
 LAYERS = ("word", "lower", "term", "stem", *ANNOTATED)
@@ -76,7 +76,7 @@ def _annotated(annotation: Annotation, name: str) -> Layer:
     by_type = annotation.by_type.numbers(column)
 
     def source(shard: Shard) -> tuple[np.ndarray, np.ndarray | None]:
-        arrays = read_arrays(annotation.file(shard))
+        arrays = recent_arrays(annotation.file(shard))
         return (arrays[column], None) if column in arrays else (annotation.index.tokens(shard).ids, by_type)
 
     if name == "lemma":

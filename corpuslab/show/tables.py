@@ -83,7 +83,11 @@ def caption_html(caption: str) -> str:
 
 def table_html(shown: Preview, caption: str | None = None) -> str:
     def row(tag: str, cells: list[str]) -> str:
-        sides = ("right" if right else "left" for right in shown["right"])
+        # Figures and dates are kept whole.
+        sides = (
+            f"right{';white-space:nowrap' * (len(cell) <= 12)}" if right else "left"
+            for right, cell in zip(shown["right"], cells, strict=True)
+        )
         parts = (
             f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>'
             for side, cell in zip(sides, cells, strict=True)
