@@ -231,6 +231,7 @@ def test_and_binds_tighter_than_or_and_a_series_tighter_than_a_choice(tagged):
         ("1:[] 2:[]", "1:", "Labels"),
         ('"a"{3,1}', "{3", "comes second"),
         ('"a"{1,99999}', "{1", "at most"),
+        ('"a"{' + "9" * 5000 + "}", "{9", "is written"),
         ('"a"+?', "?", "come once"),
         ('_ "a" []', "_", "collocations"),
         ('"a"? []*', '"a"', "optional"),

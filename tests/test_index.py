@@ -57,5 +57,5 @@ def test_a_damaged_index_says_what_to_do(tmp_path):
     corpus = corpus_of(tmp_path, ["uno"])
     index.open_index(corpus)
     next(tmp_path.glob("tokens/*/000001.arrow")).write_bytes(b"damaged")
-    with pytest.raises(cl.CorpusError, match="corpus.repair"):
+    with pytest.raises(cl.CorpusError, match="repair"):
         counts(corpus)

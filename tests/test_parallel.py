@@ -34,6 +34,19 @@ def test_a_job_that_crashes_or_hangs_costs_only_itself():
     assert list(done) == ["a", "lost crash", "b", "lost hang", "slow"]
 
 
+def test_letting_go_of_an_old_run_does_not_end_the_next(tmp_path):
+    def work(job):
+        while job and not (tmp_path / "go").exists():
+            time.sleep(0.01)
+        return job
+
+    old, new = (map_jobs(work, [0, 1], workers=2, if_fatal=str) for _ in range(2))
+    assert next(old) == next(new) == 0
+    old.close()
+    (tmp_path / "go").touch()
+    assert list(new) == [1]
+
+
 def test_a_worker_that_keeps_dying_is_a_clear_error():
     with pytest.raises(cl.CorpusError, match="fewer workers"):
         list(map_jobs(os._exit, [1, 1], workers=2))

@@ -27,6 +27,7 @@ _ONE_JOB = threading.Lock()
 
 class LocalPool:
     death: type[BaseException] = BrokenExecutor
+    latest: "LocalPool | None" = None  # to use the processes, which all of them share
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -37,12 +38,18 @@ class LocalPool:
         return get_reusable_executor(self.size, timeout=30, env=ENVIRONMENT)
 
     def submit(self, function: Callable[[Any], Any], job: Any) -> Future[Any]:
+        LocalPool.latest = self
         with suppress(BrokenExecutor):  # a worker can die between our getting the pool and using it
             return self._executor().submit(function, job)
         return self._executor().submit(function, job)
 
     def abandon(self, futures: Iterable[Future[Any]]) -> None:
-        self._executor().shutdown(wait=True, kill_workers=True)
+        # A traceback can keep a failed run's jobs alive until the next run is under way.
+        if LocalPool.latest is self:
+            self._executor().shutdown(wait=True, kill_workers=True)
+        else:
+            for future in futures:
+                future.cancel()
 
 
 class DaskPool:
