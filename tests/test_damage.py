@@ -2,11 +2,14 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import time
 
 import pandas as pd
 import pytest
 from samples import NEWS, news_lines, rows_of, written
+from small_corpus import corpus_of
 
 import corpuslab as cl
 from corpuslab.formats import ingest
@@ -165,3 +168,24 @@ def test_what_a_killed_export_left_is_cleared_by_a_later_one(news, tmp_path):
     os.utime(old, (0, time.time() - 2 * folder.STALE_SECONDS))
     cl.export(news, tmp_path / "out.csv")
     assert list(tmp_path.glob(".*.partial")) == [recent]
+
+
+def test_a_damaged_derived_table_is_made_again(tmp_path):
+    corpus = corpus_of(tmp_path, [f"Il «piano {word}» è pronto." for word in ("casa", "verde", "casa")])
+    expected = cl.quoted_ngrams(corpus)
+    (file,) = tmp_path.glob("derived/quotations-*/*.parquet")
+    file.write_bytes(file.read_bytes().replace(b"verde", b"virde"))
+    assert b"virde" in file.read_bytes() and cl.quoted_ngrams(cl.Corpus(tmp_path)).equals(expected)
+
+
+def test_an_accented_path_under_a_locale_that_is_not_utf8(tmp_path):
+    (folder := tmp_path / "città").mkdir()
+    script = """import corpuslab as cl, pandas as pd
+corpus = cl.Corpus("c")
+cl.ingest(corpus, pd.DataFrame({"text": ["il piano casa", "la casa"]}), workers=1)
+print(len(cl.concordance(corpus, "casa")), len(cl.duplicates(corpus)))"""
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=folder, env=env).split() == [
+        b"2",
+        b"0",
+    ]

@@ -15,6 +15,8 @@ import pytest
 from samples import NEWS, news_lines, written
 
 import corpuslab as cl
+from corpuslab.study import kernel
+from corpuslab.study.plan import Step
 from corpuslab.study.project import SHIPPED
 
 FIGURES = ["zipf", "yearly_counts", "title_similarity", "funnel"]
@@ -176,3 +178,15 @@ def test_notebooks_are_stored_without_outputs(path):
     assert cells[0].source.startswith("# ")
     assert not any(cell.get("outputs") for cell in cells)
     assert sum("parameters" in cell.metadata.get("tags", []) for cell in cells) == 1
+
+
+def test_an_old_kernel_is_replaced_between_notebooks(tmp_path, monkeypatch):
+    monkeypatch.setattr(kernel, "KERNEL_SECONDS", 0)
+    notebook = tmp_path / "pid.ipynb"
+    cell = nbformat.v4.new_code_cell("import os; print(os.getpid(), os.getcwd())")
+    spec = {"name": "python3", "language": "python", "display_name": "Python"}
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata={"kernelspec": spec}), notebook)
+    with kernel.notebook_runner(tmp_path) as run:
+        done = [run(Step(notebook, {}, {}), tmp_path / "out.ipynb", tmp_path) for _ in range(2)]
+    said = [one.cells[-1].outputs[0].text for one in done]
+    assert said[0] != said[1] and all(str(tmp_path) in text for text in said)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from corpuslab.analyse.derived import PerShard
 from corpuslab.analyse.funnel import funnel
 from corpuslab.analyse.methods import methods, models
 from corpuslab.store.corpus import StoredCorpus
-from corpuslab.store.folder import FORMAT, written_whole
-from corpuslab.store.parallel import map_jobs
+from corpuslab.store.folder import FORMAT
 from corpuslab.store.shards import Shard
 
 if TYPE_CHECKING:
@@ -28,25 +28,19 @@ class Card:
     identity: dict[str, Any]  # for the manifest
 
 
-def _text_hashes(shard: Shard) -> np.ndarray:
-    """A number for each kept document's text. A shard never changes, so they are worked out once."""
-    path = (
-        shard.path.parents[1]
-        / "derived"
-        / "text-hashes"
-        / f"{shard.path.stem}-{shard.path.stat().st_mtime_ns}.npy"
+def _text_hashes(shard: Shard) -> pl.DataFrame:
+    texts = shard.read(["text"], np.arange(shard.size))["text"].cast(pl.Binary).to_list()
+    digests = b"".join(hashlib.sha256(text).digest()[:8] for text in texts)
+    return pl.DataFrame(
+        {"row": np.arange(shard.size, dtype=np.uint32), "hash": np.frombuffer(digests, "<u8")}
     )
-    if not path.exists():
-        texts = shard.read(["text"], np.arange(shard.size))["text"].cast(pl.Binary).to_list()
-        digests = b"".join(hashlib.sha256(text).digest()[:8] for text in texts)
-        with written_whole(path) as partial, partial.open("wb") as file:
-            np.save(file, np.frombuffer(digests, "<u8"))
-    return np.load(path)[shard.rows]
 
 
 def fingerprint(corpus: StoredCorpus) -> str:
     """A hash of every document's text and metadata, whatever the order or the shards they lie in."""
-    hashes = np.concatenate([np.empty(0, "<u8"), *map_jobs(_text_hashes, corpus.shards(), workers=1)])
+    tables, shards = PerShard(corpus, "text-hashes", _text_hashes), corpus.shards()
+    tables.prepare(shards, None, "Fingerprinting")
+    hashes = np.concatenate([np.empty(0, "<u8"), *(table["hash"] for table in tables.of_view(shards))])
     order = corpus.table(["id"])["id"].arg_sort()
     total = hashlib.sha256(hashes[order.to_numpy()].tobytes())
     for name in sorted(set(corpus.columns) - {"text"}):

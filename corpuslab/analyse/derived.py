@@ -1,7 +1,6 @@
 """Results kept under the corpus's `derived/` folder. Any of them can be deleted, and is then made again."""
 
 import hashlib
-import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -13,9 +12,8 @@ import polars as pl
 
 from corpuslab.errors import CorpusError
 from corpuslab.store.corpus import StoredCorpus
-from corpuslab.store.folder import written_whole
 from corpuslab.store.parallel import Workers, map_jobs
-from corpuslab.store.shards import Shard
+from corpuslab.store.shards import Shard, read_parquet, write_parquet
 from corpuslab.store.threads import in_threads
 from corpuslab.store.tokens import read_table, write_table
 
@@ -28,9 +26,7 @@ KEPT_RESULTS = 8
 def load(path: Path) -> pl.DataFrame | None:
     """None if the file is missing or damaged. An Arrow file is mapped into memory, not read."""
     with suppress(OSError, CorpusError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        return (
-            pl.DataFrame(read_table(path)) if path.suffix == ".arrow" else pl.read_parquet(path, glob=False)
-        )
+        return pl.DataFrame(read_table(path)) if path.suffix == ".arrow" else read_parquet(path)
     return None
 
 
@@ -39,9 +35,7 @@ def keep(path: Path, frame: pl.DataFrame) -> None:
         if path.suffix == ".arrow":
             write_table(path, frame.rechunk().to_arrow())
         else:
-            frame.write_parquet(buffer := io.BytesIO(), compression="lz4", statistics=False)
-            with written_whole(path) as partial_file:
-                partial_file.write_bytes(buffer.getbuffer())
+            write_parquet(frame, path, compression="lz4")
 
 
 def stored(path: Path, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:

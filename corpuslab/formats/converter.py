@@ -66,6 +66,8 @@ def _convert(settings: Settings, item: Item) -> Converted:
             return Converted(name, content)
     except (Refused, CorpusError) as error:
         return Converted(name, error)
+    except MemoryError:
+        return Converted(name, Refused(CRASHED, "memory ran out"))
     except Exception as error:  # whatever a hostile file does to a parser, it costs that one file
         return Converted(name, Refused("converter error", f"{type(error).__name__}: {error}"[:300]))
 

@@ -139,7 +139,6 @@ def export(
     try:
         WRITERS[chosen](corpus, batches, target)
     except OSError as error:
-        raise CorpusError(
-            f"{target} cannot be written ({error.strerror}). Is it open in another program?"
-        ) from error
+        advice = " Is it open in another program?" if isinstance(error, PermissionError) else ""
+        raise CorpusError(f"{target} cannot be written ({error.strerror}).{advice}") from error
     return target

@@ -3,6 +3,7 @@
 import errno
 import io
 import json
+import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -78,7 +79,7 @@ class Shard:
 
     def scan(self, columns: Sequence[str]) -> pl.LazyFrame:
         """Every row as stored, kept or not, and without corrections. A column that it lacks is null."""
-        frame = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+        frame = pl.scan_parquet(for_polars(self.path), glob=False, hive_partitioning=False)
         missing = [pl.lit(None).alias(name) for name in columns if name not in self.columns]
         return frame.with_columns(missing).select(pl.selectors.by_name(columns))
 
@@ -125,9 +126,14 @@ def write_parquet(frame: pl.DataFrame, path: Path, **options: Any) -> None:
         partial.write_bytes(buffer.getbuffer())
 
 
+def for_polars(path: Path) -> Path | bytes:
+    """Polars takes every path for UTF-8, so one that the locale spells otherwise is read for it."""
+    return path if os.fsencode(path) == str(path).encode("utf-8", "replace") else path.read_bytes()
+
+
 def read_parquet(path: Path) -> pl.DataFrame:
     with reading(path, thorough=True):
-        return pl.read_parquet(path, glob=False)
+        return pl.read_parquet(for_polars(path), glob=False)
 
 
 def retire(folder: Folder, ids: Sequence[str]) -> None:

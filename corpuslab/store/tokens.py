@@ -64,7 +64,7 @@ def write_table(path: Path, table: pa.Table, *, packed: bool = False) -> None:
 
 def read_table(path: Path) -> pa.Table:
     """The file's table, mapped into memory and not read, unless it is packed."""
-    with reading(path), pa.memory_map(str(path)) as file:
+    with reading(path), pa.memory_map(bytes(path)) as file:
         return pa.ipc.open_file(file).read_all()
 
 

@@ -1,4 +1,4 @@
-"""Running notebooks with papermill. One kernel serves a whole study, so libraries load once."""
+"""Running notebooks with papermill. One kernel serves a study's notebooks, so libraries load once."""
 
 import io
 import logging
@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,8 @@ from nbclient.exceptions import DeadKernelError
 from corpuslab.errors import CorpusError
 from corpuslab.study.plan import Step
 
+# An older kernel is replaced between two notebooks, to give back the memory that a large corpus took.
+KERNEL_SECONDS = 90
 # Run before each notebook, which then sees nothing that an earlier one defined.
 FRESH_START = """
 import os
@@ -65,7 +68,13 @@ def notebook_runner(project: Path, offline: bool = False) -> Iterator[Callable[[
             stderr=subprocess.DEVNULL,
         )
 
+        started = time.monotonic()
+
         def run(step: Step, executed: Path, figures: Path) -> Any:
+            nonlocal started
+            if time.monotonic() - started > KERNEL_SECONDS:
+                run_sync(manager.restart_kernel)(now=True)
+                started = time.monotonic()
             code = FRESH_START.format(project=str(project), figures=str(figures))
             run_sync(_prepare)(manager, (NO_NETWORK if offline else "") + code)
             return _execute(manager, step, executed)

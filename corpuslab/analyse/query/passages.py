@@ -22,14 +22,16 @@ KEPT_GROUPS = 128  # of about a megabyte each
 
 @lru_cache(maxsize=2048)
 def _layout(path: Path, written: int) -> tuple[pq.FileMetaData, np.ndarray]:
-    metadata = pq.read_metadata(path)
+    with pa.OSFile(bytes(path)) as source:
+        metadata = pq.read_metadata(source)
     sizes = [metadata.row_group(number).num_rows for number in range(metadata.num_row_groups)]
     return metadata, np.cumsum([0, *sizes])
 
 
 @lru_cache(maxsize=KEPT_GROUPS)
 def _group(path: Path, written: int, number: int) -> pa.Table:
-    with pq.ParquetFile(path, metadata=_layout(path, written)[0], pre_buffer=False) as file:
+    with pa.OSFile(bytes(path)) as source:
+        file = pq.ParquetFile(source, metadata=_layout(path, written)[0], pre_buffer=False)
         return file.read_row_group(number, [*STORED, "text"], use_threads=False)
 
 
