@@ -45,7 +45,7 @@ def users_files(corpus):
     shutil.copy(cl.sites().set_index("site")["file"]["novosti.example"], "my-site.yaml")
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, practice_corpora, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(practice_corpora, "corpora")

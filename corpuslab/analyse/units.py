@@ -46,7 +46,7 @@ class Unit:
             raise unknown("unit", name, UNITS)
         self.index, self.name = index, name
         self.layer = layer(index, UNITS[name])
-        self.is_stop_word = terms.is_stop_word(index.types, index.language, stop_words)
+        self.is_stop_word = terms.is_stop_word(index.types, index.language, stop_words, index.lower)
         self.is_counted = ~self.is_stop_word & (index.is_word if name in LEXICAL else True)
         self.counts_all = name not in LEXICAL and not self.is_stop_word.any()
         self.id_limit = len(self.layer.strings)

@@ -68,17 +68,21 @@ def normal_forms(types: pl.Series, language: str, *, stem: bool = False) -> pl.S
     return forms.zip_with(types.str.contains(WORD), pl.Series([""]))
 
 
-def is_stop_word(types: pl.Series, language: str, stop_words: StopWords) -> np.ndarray:
+def is_stop_word(
+    types: pl.Series, language: str, stop_words: StopWords, lower: np.ndarray | None = None
+) -> np.ndarray:
+    """A flag for each type. `lower`, each one's lower-case form among them, saves working that out."""
     if isinstance(stop_words, str) or not isinstance(stop_words, bool | Iterable | None):
         raise CorpusError(f"stop_words must be True, False or a list of words, not {stop_words!r}.")
     listed = word_list(language, "words", "stop_words") if stop_words is True else stop_words
     words = pl.Series([] if listed is False or listed is None else list(map(str, listed)), dtype=pl.String)
     if words.is_empty():
         return np.zeros(len(types), bool)
-    # Spelling every type of a large corpus would take seconds, so those far too long are passed over.
-    found = (types.str.len_chars() <= words.str.len_chars().to_numpy().max() + 2).to_numpy(writable=True)
-    found[found.copy()] = _spelled(types.filter(found), language).is_in(_spelled(words, language).implode())
-    return found
+    # Spelling every type of a large corpus would take seconds, so only those with unusual letters are.
+    forms = types.str.to_lowercase() if lower is None else types.gather(lower)
+    unusual = forms.str.contains(r"[^a-zа-я0-9-]").arg_true()
+    forms = forms.scatter(unusual, _spelled(types.gather(unusual), language))
+    return forms.is_in(_spelled(words, language).implode()).to_numpy()
 
 
 def _spelled(types: pl.Series, language: str) -> pl.Series:
