@@ -110,9 +110,12 @@ def main(folder):
                 assert panel.current.code.value, name
                 times.setdefault(name, []).append(spent)
     rows = [{"action": name, "ms": statistics.median(ms), "slowest": max(ms)} for name, ms in times.items()]
-    met = sum(row["ms"] <= TARGET_MS for row in rows)
-    rows.sort(key=lambda row: -row["ms"])
-    show(rows[:SHOWN], f"{met} of {len(rows)} actions answer within {TARGET_MS} ms. The slowest:")
+    usually, always = (sum(row[name] <= TARGET_MS for row in rows) for name in ("ms", "slowest"))
+    rows.sort(key=lambda row: -row["slowest"])
+    caption = (
+        f"Of {len(rows)} actions, {usually} answer within {TARGET_MS} ms, and {always} did so every time."
+    )
+    show(rows[:SHOWN], f"{caption} The others pay once, for an import or for a list that is then stored.")
 
 
 if __name__ == "__main__":

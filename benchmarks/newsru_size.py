@@ -2,8 +2,8 @@
 
 `params/newsru.yaml`, with annotation added, is run by the command on 2.7 million documents of
 [generated news](../benchmarks/generate.py), on all cores. Times are by the clock. Memory is the sum over all
-processes, without mapped files. The later calls are made in a new process, whose imports are not timed; each
-has words that it has not met.
+processes, without mapped files. The later calls are made in a new process, whose imports are not timed. Each
+query has words that it has not met; a word list, once made, is stored. The view cuts through every shard.
 """
 
 import json
@@ -17,20 +17,20 @@ import polars as pl
 import yaml
 from generate import batch, generate
 from meter import run_command
-from results import ROOT, clocked, limited, show
+from results import ROOT, aim, clocked, limited, show
 
 import corpuslab as cl
 
 DOCUMENTS = 2_700_000
 A_DAY = 600
 VIEW = {"source": "vesti.example", "start": 2010}
-# A call, the seconds that it may take, and what stands for {} on the corpus and on the view.
+# A call, the seconds that it may take, and what stands for {} in its four uses.
 CALLS = [
-    ("cl.frequencies(corpus)", 1, ["", ""]),
-    ("cl.frequencies(corpus, 'lemma')", None, ["", ""]),
-    ("cl.concordance(corpus, '{}', 50)", 1, ["дорожная карта", "круглый стол"]),
-    ("cl.chronology(corpus, '{}')", 1, ["холодная война", "красная звезда"]),
-    ("""cl.concordance(corpus, '[lemma="{}"] [upos="ADJ"] [upos="NOUN"]', 50)""", 3, ["в", "на"]),
+    ("cl.frequencies(corpus)", 1, ",,,"),
+    ("cl.frequencies(corpus, 'lemma')", 1, ",,,"),
+    ("cl.concordance(corpus, '{}', 50)", 1, "дорожная карта,круглый стол,северный мост,новая волна"),
+    ("cl.chronology(corpus, '{}')", 1, "холодная война,красная звезда,единый фронт,белый город"),
+    ("""cl.concordance(corpus, '[lemma="{}"] [upos="ADJ"] [upos="NOUN"]', 50)""", 3, "в,на,с,по"),
 ]
 
 
@@ -43,19 +43,22 @@ def run_study(folder, news):
 
 
 def later_calls(path):
-    cl.Corpus, cl.frequencies, cl.concordance, cl.chronology  # noqa: B018
+    for name in ("Corpus", "frequencies", "concordance", "chronology"):
+        getattr(cl, name)
     count, seconds = clocked(lambda: len(cl.Corpus(path)))
     rows = [limited(f"opening {count:,} documents", seconds, "s", 0.5)]
     whole = cl.Corpus(path)
     view, seconds = clocked(lambda: whole.where(**VIEW))
     rows.append(limited(f"making a view of {len(view):,}, by source and date", seconds, "s"))
+    show(rows)
+    rows, uses = [], {"corpus": whole, "corpus, next": whole, "view": view, "view, next": view}
     for call, most, words in CALLS:
-        for corpus, name, word in zip((whole, view), ("corpus", "view"), words, strict=True):
-            code = call.format(word).replace("corpus", name)
-            table, seconds = clocked(lambda: eval(code, {"cl": cl, name: corpus}))  # noqa: B023
-            assert len(table), code
-            rows.append(limited(f"`{code}`", seconds, "s", most))
-    return rows
+        rows.append(row := {"call": f"`{call.format('…')}`"})
+        for (name, corpus), word in zip(uses.items(), words.split(","), strict=True):
+            table, row[name] = clocked(eval, call.format(word), {"cl": cl, "corpus": corpus})
+            assert len(table), call
+        row["target"] = aim(f"under {most} s", max(map(row.get, uses)) < most)
+    show(rows, "Seconds for the first use of a call in that process, and for the next:")
 
 
 def add_a_day(path, folder):
@@ -87,9 +90,12 @@ def main(folder, news=None):
         limited("its memory at most", used.gigabytes, "GB", 6),
         limited("the folder, against the JSON Lines file", size / 1e9, "GB", news.stat().st_size / 1e9),
     ]
-    with get_context("spawn").Pool(1) as process:
-        rows += process.apply(later_calls, [path])
-    show(rows + add_a_day(path, folder))
+    show(rows)
+    later = get_context("spawn").Process(target=later_calls, args=[path])
+    later.start()
+    later.join()
+    assert not later.exitcode
+    show(add_a_day(path, folder))
 
 
 if __name__ == "__main__":

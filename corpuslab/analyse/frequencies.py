@@ -53,7 +53,8 @@ def frequencies(
     require_words(index)
     counted = Unit(index, unit, stop_words)
     table = frequency_table(counted, n, min_frequency, limit)
-    total = counted.total()
+    has_all = unit == "word" and n == 1 and min_frequency <= 1 and limit is None and stop_words is False
+    total = int(table["frequency"].sum()) if has_all else counted.total()
     table = table.with_columns(per_million=pl.col("frequency") * 1e6 / total)
     columns = ["item", "frequency", "per_million", "documents"]
     if dispersion:

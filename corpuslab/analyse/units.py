@@ -127,7 +127,8 @@ class Unit:
     def _counts(self) -> tuple[np.ndarray, np.ndarray]:
         if self.name == "word":
             frequency, documents = word_counts(self.index)
-            return frequency * self.is_counted, documents * self.is_counted
+            frequency[self.is_stop_word] = documents[self.is_stop_word] = 0
+            return frequency, documents
         frequency, documents = np.zeros((2, self.id_limit), np.int64)
 
         def counted(shard: Shard) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -96,7 +96,7 @@ class Index:
 
     def words_by_document(self, shard: Shard) -> np.ndarray:
         """How many words each stored row has."""
-        return recent_arrays(self.file(shard))["document_words"]
+        return _document_words(path := self.file(shard), _written(path))
 
     def sentence_count(self) -> int:
         shards = ((self.tokens(shard), shard.rows) for shard in self.shards)
@@ -122,12 +122,24 @@ class Index:
 
 def recent_arrays(path: Path) -> dict[str, np.ndarray]:
     """`read_arrays`, for files that are asked for several times in a row."""
-    return _recent(path, path.stat().st_mtime_ns) if path.exists() else read_arrays(path)
+    return _recent(path, _written(path))
+
+
+def _written(path: Path) -> int | None:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return None  # reading it will say why
 
 
 @lru_cache(maxsize=32)
-def _recent(path: Path, written: int) -> dict[str, np.ndarray]:
+def _recent(path: Path, written: int | None) -> dict[str, np.ndarray]:
     return read_arrays(path)
+
+
+@lru_cache(maxsize=4096)
+def _document_words(path: Path, written: int | None) -> np.ndarray:
+    return _recent(path, written)["document_words"].copy()  # a copy keeps no file mapped
 
 
 def open_index(corpus: StoredCorpus, workers: Workers = None) -> Index:
