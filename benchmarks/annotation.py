@@ -2,7 +2,8 @@
 
 The raw text of the development parts of six Universal Dependencies treebanks is annotated, and surface
 tokens are compared by their place in the text. A token that is cut otherwise is wrong, but the parts of a
-hyphenated word are left out. Lemmas are compared in lower case. A sentence is right if both its ends are.
+hyphenated word are left out. Lemmas are compared in lower case. A sentence is right if both its ends are;
+`sentences` and `boundaries` are F1 scores.
 Speed is on real municipal acts, with the loading of the model, which is the same on both sides.
 """
 

@@ -1,4 +1,4 @@
-"""Every analysis, as the corpus grows
+"""The main calls, as the corpus grows
 
 Seconds by the clock for the first call, in this order, on generated news and all cores. Past 100,000
 documents, the memory of all processes is given too.
@@ -14,36 +14,49 @@ from results import show
 
 import corpuslab as cl
 
-PHRASE = "в том числе"
-CQL = '[lemma="в"] [upos="ADJ"] [lemma="год"]'
-CALLS = [
-    "cl.ingest(corpus, file)",
-    "cl.ingest(corpus, file)  # again",
-    "corpus.where(year=2015).documents(['title'])",
-    "cl.frequencies(corpus)  # builds the index",
-    "cl.frequencies(corpus.where(start=2010))",
-    "cl.frequencies(corpus, n=2, limit=100)",
-    "cl.annotate(corpus)",
-    "cl.frequencies(corpus, 'lemma')",
-    "cl.profile(corpus)",
-    "cl.zipf(corpus)",
-    "cl.heaps(corpus)",
-    "cl.luhn(corpus)",
-    "cl.counts_over_time(corpus)",
-    "cl.title_similarity(corpus)",
-    "cl.duplicates(corpus)",
-    "cl.quoted_ngrams(corpus)",
-    "cl.quoted_ngrams(corpus, lemmatize=True)",
-    "cl.chronology(corpus, PHRASE)",
-    "cl.contexts(corpus, PHRASE)",
-    "cl.audit(corpus)",
-    "cl.concordance(corpus, PHRASE, limit=50)",
-    "cl.concordance(corpus, CQL, limit=50)",
-    "cl.collocations(corpus, 'россии')",
-    "cl.trend(corpus, PHRASE)",
-    "cl.keywords(corpus.where(year=2015), corpus.where(year=2014))",
-    "cl.export(corpus, folder / 'out.jsonl')",
-]
+PHRASE = "дорожная карта"
+CQL = '[lemma="в"] [upos="ADJ"] [upos="NOUN"]'
+CALLS = """
+cl.ingest(corpus, file)
+cl.ingest(corpus, file)  # again
+corpus.where(year=2015).documents(['title'])
+cl.frequencies(corpus)  # builds the index
+cl.frequencies(corpus.where(start=2010))
+cl.frequencies(corpus, n=2, limit=100)
+cl.annotate(corpus)
+cl.frequencies(corpus, 'lemma')
+cl.tag_counts(corpus)
+cl.profile(corpus)
+cl.zipf(corpus)
+cl.heaps(corpus)
+cl.luhn(corpus)
+cl.source_counts(corpus)
+cl.counts_over_time(corpus)
+cl.openings(corpus)
+cl.title_runs(cl.title_similarity(corpus))
+cl.duplicates(corpus)
+cl.inflated_words(corpus)
+cl.splits(corpus)
+cl.quoted_ngrams(corpus)
+cl.quoted_ngrams(corpus, lemmatize=True)
+cl.regular_phrases(corpus)
+cl.fading_quotes(corpus)
+cl.chronology(corpus, PHRASE)
+cl.contexts(corpus, PHRASE)
+cl.audit(corpus)
+cl.concordance(corpus, PHRASE, limit=50)
+cl.concordance(corpus, CQL, limit=50)
+cl.collocations(corpus, 'россии')
+cl.trend(corpus, PHRASE)
+cl.dispersion(corpus, PHRASE)
+cl.keywords(corpus.where(year=2015), corpus.where(year=2014))
+cl.explore(corpus)
+cl.funnel(corpus)
+cl.export(corpus, folder / 'out.jsonl')
+cl.export(corpus.where(year=2005), folder / 'out.conllu')
+corpus.update(corpus.documents(['id'], 100).assign(seen=True))
+corpus.exclude(corpus.where(year=2005))
+""".strip().splitlines()
 
 
 def timings(documents):

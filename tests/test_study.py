@@ -187,6 +187,6 @@ def test_an_old_kernel_is_replaced_between_notebooks(tmp_path, monkeypatch):
     spec = {"name": "python3", "language": "python", "display_name": "Python"}
     nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata={"kernelspec": spec}), notebook)
     with kernel.notebook_runner(tmp_path) as run:
-        done = [run(Step(notebook, {}, {}), tmp_path / "out.ipynb", tmp_path) for _ in range(2)]
+        done = [run(Step(notebook, {}, {}), tmp_path / "out.ipynb", tmp_path) for _ in range(5)]
     said = [one.cells[-1].outputs[0].text for one in done]
-    assert said[0] != said[1] and all(str(tmp_path) in text for text in said)
+    assert len(set(said)) == 5 and all(str(tmp_path) in text for text in said)

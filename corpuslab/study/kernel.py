@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +55,24 @@ def notebook_runner(project: Path, offline: bool = False) -> Iterator[Callable[[
     """Gives `run(step, executed_path, figures_folder)`, which returns the executed notebook."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     logging.getLogger("papermill.translators").setLevel(logging.CRITICAL)
+    with ExitStack() as stack:
+        manager, started = stack.enter_context(_kernel(project)), time.monotonic()
+
+        def run(step: Step, executed: Path, figures: Path) -> Any:
+            nonlocal manager, started
+            if time.monotonic() - started > KERNEL_SECONDS:
+                # Not a restart: papermill leaves its clients open, and they would take the new one's replies.
+                stack.close()
+                manager, started = stack.enter_context(_kernel(project)), time.monotonic()
+            code = FRESH_START.format(project=str(project), figures=str(figures))
+            run_sync(_prepare)(manager, (NO_NETWORK if offline else "") + code)
+            return _execute(manager, step, executed)
+
+        yield run
+
+
+@contextmanager
+def _kernel(project: Path) -> Iterator[AsyncKernelManager]:
     # With no folders to search, the kernel is this very Python, whatever else Jupyter has installed.
     manager = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     with tempfile.TemporaryDirectory() as private:
@@ -67,20 +85,8 @@ def notebook_runner(project: Path, offline: bool = False) -> Iterator[Callable[[
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
-
-        started = time.monotonic()
-
-        def run(step: Step, executed: Path, figures: Path) -> Any:
-            nonlocal started
-            if time.monotonic() - started > KERNEL_SECONDS:
-                run_sync(manager.restart_kernel)(now=True)
-                started = time.monotonic()
-            code = FRESH_START.format(project=str(project), figures=str(figures))
-            run_sync(_prepare)(manager, (NO_NETWORK if offline else "") + code)
-            return _execute(manager, step, executed)
-
         try:
-            yield run
+            yield manager
         finally:
             run_sync(manager.shutdown_kernel)(now=True)
 
@@ -90,7 +96,7 @@ async def _prepare(manager: AsyncKernelManager, code: str) -> None:
     client.start_channels()
     try:
         await client.wait_for_ready(timeout=120)
-        await client.execute(code, silent=True, reply=True)
+        await client.execute(code, silent=True, reply=True, timeout=120)
     finally:
         client.stop_channels()
 
