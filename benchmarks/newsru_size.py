@@ -7,7 +7,7 @@ query has words that it has not met; a word list, once made, is stored. The view
 """
 
 import json
-import sys
+import os
 import tempfile
 import time
 from multiprocessing import get_context
@@ -77,7 +77,8 @@ def add_a_day(path, folder):
     return rows
 
 
-def main(folder, news=None):
+def main(folder, news):
+    """`news` is a file that generate.py made earlier, or None."""
     news = Path(news).resolve() if news else generate(folder / "news.jsonl", DOCUMENTS)
     used, path = run_study(folder, news), folder / "corpora" / "newsru"
     manifest = json.loads((folder / "reports" / "newsru" / "manifest.json").read_bytes())
@@ -100,4 +101,4 @@ def main(folder, news=None):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        main(Path(scratch), *sys.argv[1:])
+        main(Path(scratch), os.environ.get("CORPUSLAB_NEWS"))

@@ -39,7 +39,7 @@ def _text_hashes(shard: Shard) -> pl.DataFrame:
 def fingerprint(corpus: StoredCorpus) -> str:
     """A hash of every document's text and metadata, whatever the order or the shards they lie in."""
     tables, shards = PerShard(corpus, "text-hashes", _text_hashes), corpus.shards()
-    tables.prepare(shards, None, "Fingerprinting")
+    tables.prepare(shards, None, None)
     hashes = np.concatenate([np.empty(0, "<u8"), *(table["hash"] for table in tables.of_view(shards))])
     order = corpus.table(["id"])["id"].arg_sort()
     total = hashlib.sha256(hashes[order.to_numpy()].tobytes())

@@ -64,7 +64,7 @@ def view_key(shards: Sequence[Shard], *settings: object) -> str:
 
 
 def map_shards(
-    work: Callable[[Shard], Result], shards: Sequence[Shard], workers: Workers, description: str
+    work: Callable[[Shard], Result], shards: Sequence[Shard], workers: Workers, description: str | None
 ) -> list[Result]:
     """The shard map, but for a small job, which threads finish before other processes could start."""
     if workers is None and sum(s.path.stat().st_size for s in shards if s.path.exists()) < PARALLEL_BYTES:
@@ -92,7 +92,7 @@ class PerShard:
     def _prepare(self, shard: Shard) -> None:
         self.whole(shard)
 
-    def prepare(self, shards: Sequence[Shard], workers: Workers, description: str) -> None:
+    def prepare(self, shards: Sequence[Shard], workers: Workers, description: str | None) -> None:
         missing = [shard for shard in shards if not self.file(shard).exists()]
         map_shards(self._prepare, missing, workers, description)
 
