@@ -44,12 +44,12 @@ def stored(path: Path, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
     return frame
 
 
-def stored_lately(path: Path, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
-    """As `stored`, in a folder that keeps only its latest results."""
+def stored_lately(path: Path, make: Callable[[], pl.DataFrame], others: int = KEPT_RESULTS) -> pl.DataFrame:
+    """As `stored`, in a folder that keeps only so many of its latest other results."""
     if not path.exists():
         with suppress(OSError):
             files = sorted(path.parent.glob(f"*{path.suffix}"), key=lambda file: -file.stat().st_mtime)
-            for old in files[KEPT_RESULTS:]:
+            for old in files[others:]:
                 old.unlink()
     return stored(path, make)
 

@@ -253,7 +253,7 @@ def rare_phrases(
 ) -> pd.DataFrame:
     """A random `limit` of the rows of `quoted_ngrams` with this frequency, or else the nearest below."""
     require_phrases(phrases, "quoted_ngrams", "frequency")
-    for name, value in (("count", limit), ("frequency", frequency), ("seed", seed)):
+    for name, value in (("limit", limit), ("frequency", frequency), ("seed", seed)):
         require_number(name, value)
     rare = phrases[phrases["frequency"] <= frequency].sample(frac=1, random_state=seed)
     chosen = rare.sort_values("frequency", ascending=False, kind="stable").head(limit)

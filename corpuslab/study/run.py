@@ -96,6 +96,18 @@ def _require_corpus(plan: Plan) -> None:
             )
 
 
+def _require_matches(plan: Plan) -> None:
+    """Stops at a `where` that no document meets. In a sweep, a value may well have none."""
+    from corpuslab.corpus import Corpus
+
+    views = [(s.parameters.get("corpus_dir"), s.parameters.get("where")) for s in plan.steps if not s.variant]
+    for corpus_dir, where in {repr(view): view for view in views}.values():  # most notebooks share one
+        if where:
+            corpus = Corpus(corpus_folder(plan.project, plan.study, corpus_dir))
+            if not len(corpus.where(**where)):
+                raise CorpusError(f"None of the {len(corpus):,} documents meets `where: {where}`.")
+
+
 def run(plan: Plan) -> Path:
     """Runs the notebooks, writes the report and its manifest, and returns the HTML file's path."""
     _require_corpus(plan)
@@ -109,11 +121,7 @@ def run(plan: Plan) -> Path:
     from corpuslab.corpus import Corpus
     from corpuslab.show.report import write_report
 
-    for step in plan.steps:  # in a sweep, a value may well have no documents
-        if (where := step.parameters.get("where")) and not step.variant:
-            corpus = Corpus(corpus_folder(plan.project, plan.study, step.parameters.get("corpus_dir")))
-            if not len(corpus.where(**where)):
-                raise CorpusError(f"None of the {len(corpus):,} documents meets `where: {where}`.")
+    _require_matches(plan)
     cards = {variant: corpus_card(Corpus(folder)) for variant, folder in _corpus_folders(plan).items()}
     manifest = {
         "study": plan.study,

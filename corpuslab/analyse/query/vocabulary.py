@@ -3,13 +3,12 @@
 import functools
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from corpuslab.analyse.derived import stored
+from corpuslab.analyse.derived import stored_lately
 from corpuslab.language.index import Index
 from corpuslab.language.tokens import fold_case
 from corpuslab.store.tokens import encode
@@ -56,11 +55,7 @@ def folded(strings: pl.Series) -> tuple[pl.Series, np.ndarray]:
 def _kept(index: Index, name: str, make: Callable[[Index], np.ndarray]) -> np.ndarray:
     """An array that is stored until the vocabulary grows."""
     path = index.folder / name / f"{len(index.vocabulary)}.arrow"
-    if not path.exists():
-        for old in path.parent.glob("*.arrow"):
-            with suppress(OSError):
-                old.unlink()
-    return stored(path, lambda: pl.DataFrame({name: make(index)})).to_series().to_numpy()
+    return stored_lately(path, lambda: pl.DataFrame({name: make(index)}), others=0).to_series().to_numpy()
 
 
 def _forms(index: Index) -> np.ndarray:
