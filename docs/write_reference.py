@@ -15,7 +15,7 @@ GROUPS = {
     "Files in and out": ("formats",),
     "Language": ("language",),
     "Analyses": ("analyse",),
-    "Showing and studies": ("show", "study"),
+    "Showing and studies": ("show", "explorer", "study"),
 }
 COMMON = ("study", "language", "corpus_dir", "where")
 
