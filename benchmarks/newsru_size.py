@@ -9,11 +9,9 @@ query has words that it has not met; a word list, once made, is stored. The view
 import json
 import os
 import tempfile
-import time
 from multiprocessing import get_context
 from pathlib import Path
 
-import polars as pl
 import yaml
 from generate import batch, generate
 from meter import run_command
@@ -62,9 +60,7 @@ def later_calls(path):
 
 
 def add_a_day(path, folder):
-    day = batch(DOCUMENTS, A_DAY, DOCUMENTS, seed=int(time.time()))
-    url = pl.field("url") + str(time.time())
-    day.with_columns(pl.col("metadata").struct.with_fields(url)).write_ndjson(folder / "day.jsonl")
+    batch(DOCUMENTS, A_DAY, DOCUMENTS, seed=0).write_ndjson(folder / "day.jsonl")
     corpus = cl.Corpus(path)
     before = len(corpus)
     steps = {
