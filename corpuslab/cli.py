@@ -61,10 +61,10 @@ def _carry_out(given: argparse.Namespace) -> int:
         print(f"Made {init(given.folder)}. From that folder, try: corpuslab run params/demo.yaml")
         return 0
 
-    from corpuslab.study import plan, run
+    from corpuslab.study import plan, run, verify
 
     if given.command == "verify":
-        checked, problems = run.verify(given.study)
+        checked, problems = verify.verify(given.study)
         print("\n".join(problems) or f"The corpus is unchanged, and all {checked} tables come out the same.")
         return 1 if problems else 0
     if given.command == "run":

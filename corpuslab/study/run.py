@@ -1,4 +1,4 @@
-"""Runs a study to its report, and checks a report against the stored corpus."""
+"""Runs a study to its report."""
 
 import datetime as dt
 import json
@@ -6,7 +6,6 @@ import platform
 import re
 import shutil
 import sys
-import tempfile
 import time
 from dataclasses import replace
 from importlib import metadata
@@ -24,7 +23,7 @@ from corpuslab.store.ids import digest_of
 from corpuslab.study import params as reader
 from corpuslab.study.kernel import notebook_runner
 from corpuslab.study.plan import Plan, Step, make_plan
-from corpuslab.study.project import SHIPPED, init, project_of
+from corpuslab.study.project import SHIPPED, init
 from corpuslab.validate import as_list
 
 MANIFEST = "manifest.json"
@@ -43,7 +42,7 @@ def _say(text: str, end: str = "\n") -> None:
     print(text, end=end, file=sys.stderr, flush=True)
 
 
-def _run_steps(plan: Plan, steps: list[Step], scratch: Path | None = None) -> list[Any]:
+def run_steps(plan: Plan, steps: list[Step], scratch: Path | None = None) -> list[Any]:
     """The executed notebooks. With `scratch`, everything is written there and there is no network."""
     notebooks = []
     with notebook_runner(plan.project, offline=scratch is not None) as run_notebook:
@@ -60,7 +59,7 @@ def _run_steps(plan: Plan, steps: list[Step], scratch: Path | None = None) -> li
     return notebooks
 
 
-def _table_hashes(step: Step, notebook: Any) -> dict[str, str]:
+def table_hashes(step: Step, notebook: Any) -> dict[str, str]:
     notes = (
         out.get("metadata", {}).get("corpuslab", {})
         for cell in notebook.cells
@@ -71,7 +70,7 @@ def _table_hashes(step: Step, notebook: Any) -> dict[str, str]:
     }
 
 
-def _corpus_folders(plan: Plan) -> dict[str, Path]:
+def corpus_folders(plan: Plan) -> dict[str, Path]:
     """Each corpus that the study has, by the variant of a sweep that it belongs to."""
     folders: dict[Path, str] = {}
     for step in plan.steps:
@@ -79,7 +78,7 @@ def _corpus_folders(plan: Plan) -> dict[str, Path]:
     return {variant if len(folders) > 1 else "": folder for folder, variant in folders.items()}
 
 
-def _input_checksums(plan: Plan) -> dict[str, str]:
+def input_checksums(plan: Plan) -> dict[str, str]:
     """For each of the study's `inputs` and its `metadata` that is at hand: one checksum of all its files."""
     from corpuslab.formats.files import walk
     from corpuslab.study.notebook import file_hash
@@ -100,19 +99,6 @@ def _input_checksums(plan: Plan) -> dict[str, str]:
     return {name: checksum(path) for name, path in paths.items() if path.exists()}
 
 
-def _changed_since(manifest: dict[str, Any], plan: Plan) -> list[str]:
-    """What in the params file or the inputs is no longer as the report had it."""
-    then, now = manifest.get("inputs", {}), _input_checksums(plan)
-    problems = [
-        f"{name} has changed since the report." for name in then if now.get(name, then[name]) != then[name]
-    ]
-    if (file := manifest.get("params_file")) and (path := plan.project / file["path"]).is_file():
-        values = reader.read_params(path)
-        if keys := [key for key in values | file["values"] if values.get(key) != file["values"].get(key)]:
-            problems.append(f"{path.name} has changed since the report: {', '.join(keys)}.")
-    return problems
-
-
 def _versions() -> dict[str, str]:
     needed = {
         re.split(r"[^\w.-]", line)[0] for line in metadata.requires("corpuslab") or [] if "extra" not in line
@@ -126,7 +112,7 @@ def _require_corpus(plan: Plan) -> None:
     for step in plan.steps:  # a notebook of the user's own may do anything
         if "where" not in step.parameters or not (SHIPPED / "notebooks" / step.notebook.name).exists():
             return
-    for folder in _corpus_folders(plan).values():
+    for folder in corpus_folders(plan).values():
         if not (folder / DATABASE).exists():
             raise CorpusError(
                 f"There is no corpus in {folder}, and none of these notebooks makes one. First run one "
@@ -140,7 +126,7 @@ def _require_matches(plan: Plan, step: Step) -> None:
 
     where = step.parameters.get("where")
     folder = plan.corpus(step)
-    swept = step.variant and ("where" in plan.params["sweep"] or len(_corpus_folders(plan)) > 1)
+    swept = step.variant and ("where" in plan.params["sweep"] or len(corpus_folders(plan)) > 1)
     if where and not swept and (folder / DATABASE).exists():
         corpus = Corpus(folder)
         # An empty corpus may yet be filled by a notebook of the user's own.
@@ -156,13 +142,13 @@ def run(plan: Plan) -> Path:
     for name in ("report.html", "report.pdf", MANIFEST):
         (plan.report_folder / name).unlink(missing_ok=True)
     shutil.rmtree(plan.report_folder / "notebooks", ignore_errors=True)
-    notebooks = _run_steps(plan, plan.steps)
+    notebooks = run_steps(plan, plan.steps)
 
     from corpuslab.analyse.summary import corpus_card
     from corpuslab.corpus import Corpus
     from corpuslab.show.report import write_report
 
-    cards = {variant: corpus_card(Corpus(folder)) for variant, folder in _corpus_folders(plan).items()}
+    cards = {variant: corpus_card(Corpus(folder)) for variant, folder in corpus_folders(plan).items()}
     manifest = {
         "study": plan.study,
         "title": plan.title,
@@ -170,14 +156,14 @@ def run(plan: Plan) -> Path:
         "params": plan.params,
         "params_file": plan.file
         and {"path": way_to(str(plan.file), plan.project), "values": reader.read_params(plan.file)},
-        "inputs": _input_checksums(plan),
+        "inputs": input_checksums(plan),
         "corpora": {variant: card.identity for variant, card in cards.items()},
         "notebooks": [
             {
                 "notebook": step.notebook.name,
                 "variant": step.variant,
                 "parameters": step.parameters,
-                "tables": _table_hashes(step, notebook),
+                "tables": table_hashes(step, notebook),
             }
             for step, notebook in zip(plan.steps, notebooks, strict=True)
         ],
@@ -213,58 +199,3 @@ def standard_report(path: Path, language: str | None, out: Path | None, **option
         raise CorpusError(f"{project} already has a study {study!r}, of other files. Give another --out DIR.")
     file.write_text(yaml.safe_dump(params, allow_unicode=True, sort_keys=False), encoding="utf-8")
     return run(replace(make_plan(project, params), file=file))
-
-
-def _manifest_path(target: Path) -> Path:
-    if target.suffix.lower() in (".yaml", ".yml"):
-        study = reader.read_params(target).get("study") or target.stem
-        path = project_of(target.resolve().parent) / "reports" / str(study) / MANIFEST
-    else:
-        path = (target if target.is_dir() else target.parent) / MANIFEST
-        inside = list(target.glob(f"reports/*/{MANIFEST}"))
-        path = inside[0] if len(inside) == 1 else path
-    if not target.exists() or not path.is_file():
-        raise CorpusError(
-            f"There is no report at {target}. Give the params file or report folder of a finished run."
-        )
-    return path.resolve()
-
-
-def verify(target: Path) -> tuple[int, list[str]]:
-    """Reruns a report's analyses on the stored corpus. Returns the number of tables, and what differs."""
-    from corpuslab.analyse.summary import fingerprint
-    from corpuslab.corpus import Corpus
-    from corpuslab.study.notebook import file_hash
-
-    path = _manifest_path(target if target.exists() else reader.find_params(target))
-    try:
-        manifest = json.loads(path.read_bytes())
-        reported = {(one["notebook"], one["variant"]): one["tables"] for one in manifest["notebooks"]}
-        project = next(folder.parent for folder in path.parents[1:] if folder.name == "reports")
-    except (ValueError, KeyError, TypeError, StopIteration):
-        raise CorpusError(
-            f"{path} is not the manifest of a report in its project's reports folder."
-        ) from None
-    plan = make_plan(project, manifest["params"], inputs_needed=False)
-    problems = _changed_since(manifest, plan)
-    for variant, folder in _corpus_folders(plan).items():
-        if not (folder / DATABASE).exists():
-            raise CorpusError(f"The report's corpus is no longer in {folder}.")
-        if fingerprint(Corpus(folder)) != manifest["corpora"][variant]["fingerprint"]:
-            problems.append(f"The corpus in {folder} has changed since the report.")
-    steps = [
-        step for step in plan.steps if step.is_analysis and (step.notebook.name, step.variant) in reported
-    ]
-    with tempfile.TemporaryDirectory() as scratch:
-        notebooks = _run_steps(plan, steps, Path(scratch))
-    checked = 0
-    for step, notebook in zip(steps, notebooks, strict=True):
-        before, now = reported[step.notebook.name, step.variant], _table_hashes(step, notebook)
-        for name in before | now:
-            checked += 1
-            saved = project / "figures" / plan.study / name
-            if before.get(name) != now.get(name):
-                problems.append(f"{name} differs when {step.notebook.name} is run again.")
-            elif saved.exists() and file_hash(saved) != before[name]:
-                problems.append(f"{saved} is not the table of the report: it was changed or made again.")
-    return checked, problems

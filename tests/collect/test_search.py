@@ -19,7 +19,7 @@ from loopback import Web, reply, stall
 
 import corpuslab as cl
 from corpuslab.collect.http import hosts
-from corpuslab.collect.search.engines import Wayback
+from corpuslab.collect.search.indexes import Wayback
 
 
 @pytest.fixture

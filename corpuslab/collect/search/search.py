@@ -10,7 +10,8 @@ from typing import Any
 import pandas as pd
 
 from corpuslab.collect.http.fetcher import Fetcher
-from corpuslab.collect.search.engines import ENGINES, Doubtful, Engine, Withheld
+from corpuslab.collect.search.engines import Doubtful, Engine, SearXNG, Serper, Withheld
+from corpuslab.collect.search.indexes import CommonCrawl, Wayback
 from corpuslab.collect.search.queries import Queries, query_table
 from corpuslab.errors import CorpusError, Refused, unknown
 from corpuslab.parallel import progress
@@ -22,6 +23,8 @@ from corpuslab.store.web import searches as store
 from corpuslab.store.web.searches import Abandoned, Result, StoredSearch
 from corpuslab.validate import require_number
 
+# To add an engine, write a subclass of `Engine` and list it here.
+ENGINES: list[type[Engine]] = [SearXNG, Serper, CommonCrawl, Wayback]
 FAILURES_IN_A_ROW = 5  # then the fault is the engine's, not the queries'
 UNREACHABLE = (
     reasons.CONNECTION_FAILED,
