@@ -9,7 +9,7 @@ import polars as pl
 
 from corpuslab.errors import CorpusError
 from corpuslab.store import corrections, ledger
-from corpuslab.store.conditions import truth
+from corpuslab.store.conditions import DUPLICATE, truth
 from corpuslab.store.shards import stack
 from corpuslab.store.views import StoredCorpus, document_ids, in_one_state, one_id
 from corpuslab.validate import as_list, require_choice, require_number
@@ -53,11 +53,11 @@ class Corpus(StoredCorpus):
 
         return corpus_html(self)
 
-    def _derived(self, name: str, value: Any) -> tuple[Iterable[str], bool]:
+    def _derived(self, place: int, name: str, value: Any) -> tuple[Iterable[str], bool]:
         if name == "duplicate":
             from corpuslab.analyse.quality.duplicates import duplicate_ids
 
-            return duplicate_ids(self), truth(name, value)
+            return duplicate_ids(self._with(self.conditions[:place])), truth(name, value)
         if name == "label":
             from corpuslab.analyse.strategies.classify import labelled_ids
 
@@ -66,11 +66,12 @@ class Corpus(StoredCorpus):
             from corpuslab.query.hits import Search
 
             # Only what the other conditions keep is searched, so only that needs annotation.
-            rest = self._with(
-                tuple(one for one in self.conditions if one[0] not in (name, "query_condition"))
+            later = (
+                one for one in self.conditions[place:] if one[0] not in (name, "query_condition", *DUPLICATE)
             )
+            rest = self._with((*self.conditions[:place], *later))
             return rest.table(["id"])["id"].filter(Search(rest, as_list(value)).by_document() > 0), True
-        return super()._derived(name, value)
+        return super()._derived(place, name, value)
 
     def values_of(self, name: str) -> tuple[pl.Series, Callable[[Any], Any]]:
         from corpuslab.analyse.groups import Groups
@@ -101,7 +102,8 @@ class Corpus(StoredCorpus):
     ) -> Table:
         """What became of each URL and file, and of each record that gave no document.
 
-        The columns are `input, stage, status, reason, detail, document`. A view shows those of its documents.
+        The columns are `input, stage, status, reason, detail, document`. A view shows the rows of its
+        documents, and all that was lost or left out, since no condition can tell where that would belong.
 
         >>> corpus.ledger(limit=5)
         """

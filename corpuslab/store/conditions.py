@@ -21,6 +21,7 @@ CONDITIONS = ("year", "start", "end", "empty", "strategy", "duplicate", "label",
 DATED = ("date", "year", "start", "end")
 # Shipped notebooks ask these of every corpus, so True and False always go to the condition.
 YES_OR_NO = ("empty", "duplicate")
+DUPLICATE = ("duplicate", "duplicate_condition")  # the one condition that depends on those before it
 # Their values name single documents, so a near one is another document and no spelling of this one.
 IDENTIFIERS = ("id", "url", "name", "title", "time")
 PRECISION = "date_precision"  # "year" or "month" where `date` is only the first day of that

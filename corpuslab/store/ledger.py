@@ -177,11 +177,13 @@ def excluded_count(folder: Folder) -> int:
 
 
 def batches(folder: Folder, ids: Sequence[str] | None = None) -> Iterator["pl.DataFrame"]:
-    """The ledger, or the rows of some documents and their tables, in order. There is always one batch."""
+    """The ledger in order, in at least one batch. With `ids`, without the rows of all other documents."""
     import polars as pl
 
     tables = f"SELECT source FROM records WHERE document {ANY}"
-    chosen = "" if ids is None else f"WHERE document {ANY} OR status = 'done' AND source IN ({tables})"
+    kept = "SELECT 1 FROM documents WHERE id = document AND id NOT IN (SELECT id FROM excluded)"
+    theirs = f"document {ANY} OR iif(status = 'done', source IN ({tables}), NOT EXISTS ({kept}))"
+    chosen = "" if ids is None else f"WHERE {theirs}"
     with folder.explaining():
         values = [] if ids is None else [json.dumps(ids)] * 2
         cursor = folder.database.execute(f"SELECT {', '.join(COLUMNS)} FROM ({ALL_ROWS}) {chosen}", values)

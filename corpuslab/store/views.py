@@ -202,6 +202,7 @@ class StoredCorpus:
         Any column takes one value or a list: `where(source="lenta.ru", category=["Спорт", "Мир"])`.
         `year=2007`, `start="2007-03"` and `end="2008"` go by the date, with both ends included.
         `empty=False` and `duplicate=False` leave out documents with no text, and repeats of earlier ones.
+        A repeat is judged within the view: among the documents that this call and earlier ones keep.
         `strategy=` keeps those that a strategy found, and `label=` those with that label.
         `query=` keeps those with a hit for a phrase or CQL, or for any of a list of them.
         If a column of yours has one of these names, `start_column=` or `start_condition=` says which.
@@ -218,6 +219,7 @@ class StoredCorpus:
             for name, value in wanted.items()
             if not (name in ("start", "end") and value is None)
         ]
+        given.sort(key=lambda one: one[0] in conditions.DUPLICATE)  # it is judged among what the rest keep
         view = self._with((*self.conditions, *given))
         view.shards()  # a wrong condition is refused here, not at some later use
         for name, value in given:
@@ -245,7 +247,10 @@ class StoredCorpus:
             shards = snapshot.shards
             if self.conditions:
                 meets = np.logical_and.reduce(
-                    [conditions.meets(snapshot, *one, self._derived) for one in self.conditions]
+                    [
+                        conditions.meets(snapshot, *one, functools.partial(self._derived, place))
+                        for place, one in enumerate(self.conditions)
+                    ]
                 )
                 shards = [
                     narrowed(shard, meets[snapshot.starts[shard.number] :][: shard.size]) for shard in shards
@@ -253,8 +258,8 @@ class StoredCorpus:
             self._selection = state, [shard for shard in shards if len(shard)]
         return self._selection[1]
 
-    def _derived(self, name: str, value: Any) -> tuple[Iterable[str], bool]:
-        """For a condition that is no column: some ids, and whether to keep those or all the others."""
+    def _derived(self, place: int, name: str, value: Any) -> tuple[Iterable[str], bool]:
+        """For the condition at a place, which is no column: ids, and whether to keep those or the others."""
         if name != "strategy":
             raise unknown("column", name, self.columns)
         known, chosen = searches.strategy_names(self.folder), as_list(value)

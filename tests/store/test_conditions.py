@@ -84,3 +84,15 @@ def test_a_selection_may_be_empty(clashing):
     for wanted in [{"category": "Cultura"}, {"source": "site2.example"}, {"id": near_id}, {"year": 1999}]:
         assert not len(clashing.where(**wanted))
     assert not len(clashing.where(year=2021).where(category="Sport"))
+
+
+def test_a_views_ledger_keeps_what_was_lost(tmp_path):
+    (files := tmp_path / "files").mkdir()
+    for name, text in {"a.txt": "uno", "b.txt": "due", "c.txt": "tre", "broken.pdf": "%PDF-1.4 no"}.items():
+        (files / name).write_text(text, encoding="utf-8")
+    corpus = cl.Corpus(tmp_path / "corpus", "it")
+    cl.ingest(corpus, files, 1)
+    corpus.exclude(corpus.where(query="tre"))
+    rows = corpus.where(query="uno").ledger()
+    fates = {path[len(str(files)) + 1 :]: status for path, status in rows[["input", "status"]].to_numpy()}
+    assert fates == {"a.txt": "done", "broken.pdf": "failed", "c.txt": "dropped"}

@@ -35,7 +35,7 @@ def duplicates(
     `similarity` is the exact Jaccard index of the two texts' sets of 5-word shingles, in lower case and
     without punctuation. `duplicate_of` is the closest earlier document found, by date, time and arrival. With
     `all_pairs` there is a row for every earlier one, up to 32 different texts. A text with no word repeats
-    nothing.
+    nothing. A view's duplicates are those within the view.
 
     >>> cl.duplicates(news, threshold=0.9)
     """
@@ -53,9 +53,8 @@ def duplicates(
 
 
 def duplicate_ids(corpus: StoredCorpus) -> list[str]:
-    """The ids of the duplicates in the whole corpus, of which this may be a view."""
-    whole = corpus.whole()
-    return whole.table(["id"]).to_series().gather(repeats(whole)["document"]).to_list()
+    """The ids of the documents that repeat an earlier one of this corpus or view."""
+    return corpus.table(["id"]).to_series().gather(repeats(corpus)["document"]).to_list()
 
 
 def repeats(

@@ -79,6 +79,25 @@ def test_the_view_is_never_stale(tmp_path):
     assert len(kept()) == 1 and second not in kept()
 
 
+def test_a_views_duplicates_are_those_within_the_view(tmp_path):
+    texts = [(1, "a.ru", ""), (1, "b.ru", " ещё"), (2, "b.ru", ""), (2, "b.ru", ""), (1, "b.ru", " ещё")]
+    corpus = news(
+        tmp_path,
+        [item(prose(seed) + end, f"2010-01-0{day}", site) for day, (seed, site, end) in enumerate(texts, 1)],
+    )
+
+    def days(view):
+        return view.documents(["date"])["date"].dt.day.tolist()
+
+    for part in ({"source": "b.ru"}, {"start": "2010-01-02"}):
+        assert cl.duplicates(corpus.where(**part))["date"].dt.day.tolist() == [4, 5]
+        assert days(corpus.where(**part).where(duplicate=True)) == [4, 5]
+        assert days(corpus.where(duplicate=False, **part)) == [2, 3]
+        assert days(corpus.where(duplicate=False).where(**part)) == [3]  # a later call only narrows
+    assert days(corpus.where(duplicate=False, query="ещё")) == [2]
+    assert days(corpus.where(duplicate=True).where(query="ещё")) == [2, 5]
+
+
 def test_damaged_files_are_made_again(tmp_path):
     corpus = news(tmp_path, [prose(1), prose(1) + " ещё"])
     before = cl.duplicates(corpus)
