@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
+from urllib.parse import quote
 
 from corpuslab.errors import Refused
+from corpuslab.formats.html.encoding import encoding_and_text
 from corpuslab.formats.html.tree import parse_html
 from corpuslab.store.ids import MAX_URL_LENGTH, clean_url, origin_of
 from corpuslab.store.web.warc import Response
@@ -16,6 +18,7 @@ LINKING = """a[href], area[href], frame[src], iframe[src], embed[src], object[da
     link[type*=rss], link[type*=atom],
     meta[http-equiv=refresh i], meta[name=robots i], meta[name=corpuslab i]"""
 SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
+NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 MARKUP = re.compile(rb"<(?:!doctype\s+html|html|head|body|a\s|p>|div)", re.IGNORECASE)
 REFRESH = re.compile(r"""[\d.\s]*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
 # "googlebot: nofollow" is not meant for us, and "max-image-preview: none" is about something else.
@@ -64,21 +67,32 @@ def _clean(url: str) -> str | None:
 
 
 class Base:
-    """A clean URL that links are relative to. Menus repeat, so joining is kept apart from cleaning."""
+    """A clean URL that links are relative to. Menus repeat, so joining is kept apart from cleaning.
 
-    def __init__(self, url: str) -> None:
-        self.url = url
+    Given the `page` that holds the links, their queries are written in its encoding, as its server expects.
+    """
+
+    def __init__(self, url: str, page: bytes = b"", content_type: str | None = None) -> None:
+        self.url, self.page, self.content_type = url, page, content_type
         self.origin = origin_of(url)
         self.scheme = url[: url.index(":") + 1]
         self.path = url.partition("?")[0]
         self.folder = self.path[: self.path.rindex("/") + 1]
 
+    @cached_property
+    def encoding(self) -> str:
+        name = encoding_and_text(self.page, self.content_type)[0]
+        return "utf-8" if name.startswith("utf") else name
+
+    def _in_bytes(self, letters: re.Match[str]) -> str:
+        return quote(letters[0].encode(self.encoding, "xmlcharrefreplace"), safe="")
+
     def join(self, href: str) -> str | None:
         """The clean URL that a browser would go to; None for `mailto:` and the like."""
         href = href[: MAX_URL_LENGTH + 1].partition("#")[0].strip()
-        if "\\" in href:
+        if "\\" in href or not href.isascii():
             path, mark, query = href.partition("?")
-            href = path.replace("\\", "/") + mark + query
+            href = path.replace("\\", "/") + mark + NOT_ASCII.sub(self._in_bytes, query)
         if not href:
             return self.url
         if href[0] == "/":
@@ -105,14 +119,15 @@ def read_page(response: Response) -> CrawledPage | None:
     if not is_html(response):
         return None
     url, headers = response.url, response.headers
-    tree = parse_html(response.body, headers.get("content-type"))
+    page = response.body, headers.get("content-type")
+    tree = parse_html(*page)
     base, orders, feeds, nofollow = None, [headers.get("x-robots-tag", "")], [], []
     written: defaultdict[str, list[Any]] = defaultdict(list)
     for element in tree.css(LINKING):
         fields, tag = element.attributes, element.tag
         href = fields.get("href") or fields.get("src") or fields.get("data") or ""
         if tag == "base":
-            base = base or Base(Base(url).join(href) or url)
+            base = base or Base(url, *page).join(href) or url
         elif tag == "link":
             feeds.append(href)
         elif tag == "meta" and "name" in fields:
@@ -123,7 +138,7 @@ def read_page(response: Response) -> CrawledPage | None:
             nofollow.append(href)
         elif tag != "meta":
             written[href].append(element)
-    join = (base or Base(url)).join
+    join = Base(base or url, *page).join
     links: dict[str, list[Any]] = {}
     for href, elements in written.items():
         if (target := join(href)) and target != url:

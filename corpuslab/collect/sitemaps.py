@@ -1,27 +1,31 @@
 """Sitemaps and feeds: the lists of its pages that a site publishes."""
 
 import datetime as dt
+import json
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from itertools import islice
 from typing import Any, NamedTuple
 
 from lxml import etree
 
 from corpuslab.collect.http.fetcher import Fetcher
 from corpuslab.collect.http.outcomes import Outcome
-from corpuslab.collect.http.transport import inflated
 from corpuslab.collect.links import Base
 from corpuslab.errors import Refused
+from corpuslab.formats.codings import inflated
+from corpuslab.formats.html.encoding import decoded
+from corpuslab.formats.markup.tree import numbered_entities, prologue_and_body
 from corpuslab.store.ids import origin_of
 from corpuslab.store.web import reasons
 
 MAX_BYTES = 52_428_800  # the protocol's own limit
 MAX_NESTING = 5
 ROOT = re.compile(rb"<(?:\w{1,20}:)?(?:urlset|sitemapindex|rss|feed|RDF)[\s>]")
-BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w{1,10};)", re.DOTALL)
+XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 DATE_FIELDS = ("publication_date", "published", "pubDate", "date", "lastmod", "updated")  # the best first
 
 
@@ -41,40 +45,55 @@ class Sitemap(NamedTuple):
 def looks_like_listing(data: bytes) -> bool:
     """Whether these bytes, gzipped or not, begin like an XML sitemap or feed."""
     try:
-        head = inflated(data, 4096)[:4096]
+        head = inflated(data, 4096)[:4096].replace(b"\0", b"")  # UTF-16 has a zero beside each letter
     except Refused:
         return False
     return bool(ROOT.search(head)) and not re.search(rb"<html|%PDF", head.partition(b"<![CDATA[")[0], re.I)
 
 
-def read_listing(data: bytes, url: str) -> Sitemap:
+def read_listing(data: bytes, url: str, content_type: str | None = None) -> Sitemap:
     """The entries of a sitemap (XML or plain text), a sitemap index, or an RSS or Atom feed."""
-    data = inflated(data, MAX_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip()
+    data = inflated(data, MAX_BYTES)
     if len(data) > MAX_BYTES:
         raise Refused(reasons.TOO_LARGE, f"a sitemap may hold {MAX_BYTES:,} bytes")
-    if data.startswith((b"http://", b"https://")):
-        return Sitemap(_cleaned(map(Listed, data.decode("utf-8", "replace").split()), url), [])
-    if not looks_like_listing(data):
+    wide = json.detect_encoding(data)  # it tells UTF-16 by the zeros, with or without a byte order mark
+    text = (decoded(data, content_type) if wide == "utf-8" else data.decode(wide, "replace")).lstrip()
+    if text.startswith(("http://", "https://")):
+        return Sitemap(_cleaned(map(Listed, text.split()), url), [])
+    if not looks_like_listing(text[:4096].encode()):
         raise Refused("not a sitemap or feed")
     parser = etree.XMLParser(recover=True, resolve_entities=False, no_network=True, remove_comments=True)
-    # Many sitemaps leave "&" unescaped, and recovery would drop it with the parameter's name.
-    root = etree.fromstring(BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", data), parser)
+    # After any error, recovery drops every named entity, even the "&amp;" of a later address.
+    root = etree.fromstring(numbered_entities(prologue_and_body(text)[1]).lstrip().encode(), parser)
     if root is None:
         raise Refused("not a sitemap or feed")
-    pages = map(_entry, root.iter("{*}url", "{*}item", "{*}entry"))
-    return Sitemap(_cleaned(pages, url), _cleaned(map(_entry, root.iter("{*}sitemap")), url))
+    base = url if "xml:base" in text else None
+    pages = (_entry(one, base) for one in root.iter("{*}url", "{*}item", "{*}entry"))
+    sitemaps = (_entry(one, base) for one in root.iter("{*}sitemap"))
+    return Sitemap(_cleaned(pages, url), _cleaned(sitemaps, url))
 
 
-def _entry(element: Any) -> Listed:
+def _entry(element: Any, base: str | None) -> Listed:
     fields: dict[str, str] = {}
-    for child in [*element, *element.iterfind("{*}news/*")]:
+    # A tag that was left open takes in the link that follows it.
+    for child in [*element, *element.iterfind("{*}news/*"), *islice(element.iter("{*}link"), 1)]:
         name = str(child.tag).rpartition("}")[2].rpartition(":")[2]
         if child.get("rel", "alternate") == "alternate" and child.get("isPermaLink") != "false":
-            fields[name] = fields.get(name) or (child.get("href") or child.text or "").strip()
+            value = (child.get("href") or child.text or "").strip()
+            if base and value and name in ("loc", "link"):
+                value = _under_bases(child, value, base)
+            fields[name] = fields.get(name) or value
     guid = fields.get("guid", "")
     url = fields.get("loc") or fields.get("link") or (guid if guid.startswith("http") else "")
     dates = (_date(fields[name]) for name in DATE_FIELDS if name in fields)
     return Listed(url, next(filter(None, dates), None), fields.get("title", ""))
+
+
+def _under_bases(element: Any, href: str, url: str) -> str:
+    """Each `xml:base` above a link is relative to the one before."""
+    for above in reversed([element, *element.iterancestors()]):
+        url = Base(url).join(above.get(XML_BASE, "")) or url
+    return Base(url).join(href) or ""
 
 
 def _date(written: str) -> dt.date | None:
@@ -105,7 +124,7 @@ def sitemaps_of(fetcher: Fetcher, url: str) -> list[str]:
 def opened(outcome: Outcome, nesting: int) -> Sitemap:
     """A fetched sitemap or feed that so many indexes led to. Raises `Refused` if it is of no use."""
     reply = outcome.page()
-    sitemap = read_listing(reply.body, reply.url)
+    sitemap = read_listing(reply.body, reply.url, reply.headers.get("content-type"))
     if sitemap.sitemaps and nesting >= MAX_NESTING:
         raise Refused("sitemaps nested too deep")
     return sitemap

@@ -5,6 +5,7 @@ from typing import IO, Any
 
 from corpuslab.errors import Refused
 from corpuslab.formats import detect
+from corpuslab.formats.codings import unpacked
 from corpuslab.store import ledger
 from corpuslab.store.folder import Folder
 from corpuslab.store.ids import clean_url
@@ -67,6 +68,8 @@ def _take(folder: Folder, raw: RawWriter, url: str, record: Any) -> str | None:
 
 
 def _response(url: str, record: Any) -> Response:
+    from warcio.bufferedreaders import ChunkedDataReader
+
     if record is None:
         raise Refused("not a web address")
     if url.endswith("/robots.txt"):
@@ -80,8 +83,11 @@ def _response(url: str, record: Any) -> Response:
             raise Refused("redirect", headers["location"]) if moved else Refused(f"HTTP {status}")
     if cut := record.rec_headers.get_header("WARC-Truncated"):
         raise Refused("cut short by the crawler", cut)
-    body = detect.read_whole(record.content_stream())
+    is_chunked = "chunked" in headers.get("transfer-encoding", "").lower()
+    body = detect.read_whole(ChunkedDataReader(record.raw_stream) if is_chunked else record.raw_stream)
     record.raw_stream.read()
     if record.raw_stream.limit:
         raise Refused("truncated or damaged file")
+    body = unpacked(body, headers.get("content-encoding", ""), detect.MAX_FILE_BYTES)
+    detect.require_size(len(body))
     return Response(url, headers, body)

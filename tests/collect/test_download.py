@@ -1,5 +1,6 @@
 import socket
 
+import pyarrow as pa
 import pytest
 from loopback import Web, flaky_site, page, redirect, reply, run_killed
 from warcio.archiveiterator import ArchiveIterator
@@ -141,3 +142,16 @@ def test_what_was_never_asked_for_comes_before_what_failed(tmp_path):
             web.log.clear()
             cl.download(corpus, urls, delay=0, retries=0, proxy=web.address)
     assert [url for url in web.asked() if url in urls][:3] == [urls[10], urls[11], urls[0]]
+
+
+@pytest.mark.parametrize(("coding", "codec"), [("br", "brotli"), ("zstd", "zstd"), ("gzip", "gzip")])
+def test_another_crawlers_compressed_body_is_unpacked(tmp_path, coding, codec):
+    text = "Il consiglio comunale approva il bilancio di previsione per il prossimo anno."
+    body = pa.compress(f"<html><body><p>{text}</p></body></html>".encode(), codec, asbytes=True)
+    head = f"HTTP/1.1 200 OK\r\nContent-Encoding: {coding}\r\nTransfer-Encoding: chunked\r\n\r\n"
+    http = b"%b%x\r\n%b\r\n0\r\n\r\n" % (head.encode(), len(body), body)
+    fields = f"WARC-Type: response\r\nWARC-Target-URI: http://a.test/\r\nContent-Length: {len(http)}"
+    (tmp_path / "a.warc").write_bytes(f"WARC/1.0\r\n{fields}\r\n\r\n".encode() + http + b"\r\n\r\n")
+    corpus = cl.Corpus(tmp_path / "corpus", language="it")
+    cl.ingest(corpus, tmp_path / "a.warc")
+    assert list(corpus.documents(["text"])["text"]) == [text]

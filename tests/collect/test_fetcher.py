@@ -1,11 +1,15 @@
 import datetime as dt
 import gzip
 import ipaddress
+import random
 import socket
 import ssl
 import time
+import zlib
 from email.utils import formatdate
+from urllib.parse import quote
 
+import pyarrow as pa
 import pytest
 from loopback import (
     Web,
@@ -366,3 +370,42 @@ def test_hosts_are_asked_at_once_and_each_in_turn(web):
     fetch(web, *(f"http://h{host}.test/{number}" for host in range(6) for number in range(2)), connections=4)
     assert max(most) == (4, 1)
     assert {same_host for _, same_host in most} == {1}
+
+
+def raw_deflate(data):
+    return zlib.compress(data, wbits=-15)
+
+
+PACKERS = [
+    ("br", lambda data: pa.compress(data, "brotli", asbytes=True)),
+    ("zstd", lambda data: pa.compress(data, "zstd", asbytes=True)),
+    ("deflate", zlib.compress),
+    ("Deflate", raw_deflate),
+    ("gzip, zstd", lambda data: pa.compress(gzip.compress(data), "zstd", asbytes=True)),
+]
+
+
+@pytest.mark.parametrize(("coding", "packed"), PACKERS)
+def test_a_body_is_stored_unpacked_whole_and_within_the_limit(web, coding, packed):
+    text = random.Random(0).randbytes(50_000).hex().encode()
+    bodies = {
+        "fits": packed(text),
+        "cut": packed(text)[:-9],
+        "big": packed(bytes(3_000_000)),
+        "plain": b"<p>",
+    }
+    web.pages = {f"{A}/{name}": reply(body, content_encoding=coding) for name, body in bodies.items()}
+    fits, cut, big, plain = map(fetch(web, *web.pages, max_bytes=len(text), retries=0).get, web.pages)
+    assert (fits.reply.body, cut.reason, big.reason, plain.reply.body) == (
+        text,
+        "cut short",
+        "too large",
+        b"<p>",
+    )
+
+
+@pytest.mark.parametrize("path", ["/città", "/новостях", "/?q=à"])
+def test_a_location_in_raw_utf8_keeps_its_last_byte(web, path):
+    target = A + quote(path, safe="/?=")
+    web.pages = {f"{A}/old": redirect(path.encode().decode("latin-1") + " "), target: "text"}
+    assert fetch(web, f"{A}/old").reply.url == target

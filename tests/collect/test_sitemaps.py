@@ -4,9 +4,11 @@ import gzip
 import pytest
 from loopback import Web
 
+import corpuslab as cl
 from corpuslab.collect.http.fetcher import Fetcher
-from corpuslab.collect.sitemaps import MAX_BYTES, Listed, read_listing, sitemaps_of, walk
+from corpuslab.collect.sitemaps import MAX_BYTES, Listed, looks_like_listing, read_listing, sitemaps_of, walk
 from corpuslab.errors import Refused
+from corpuslab.store.ids import clean_url
 
 A = "http://a.test"
 DAY = dt.date(2026, 5, 1)
@@ -56,3 +58,34 @@ def test_walking_an_index():
         )
         assert [entry.url for entry in listed] == [f"{A}/1", f"{A}/2"]
     assert lost == [(f"{A}/lost", "HTTP 404")]
+
+
+def both_readers(data, tmp_path):
+    """The addresses in a feed, as the crawler reads them and as `ingest` does."""
+    (tmp_path / "feed.xml").write_bytes(data)
+    corpus = cl.Corpus(tmp_path / "corpus", language="it")
+    cl.ingest(corpus, tmp_path / "feed.xml")
+    return [page.url for page in read_listing(data, f"{A}/feed").pages], list(corpus.documents()["url"])
+
+
+@pytest.mark.parametrize("fault", ["citt&agrave;", "R&S", "&unknown;", "a\x0bb", "a < b", "&#0;", "<br>"])
+def test_a_fault_in_a_title_leaves_later_addresses_whole(fault, tmp_path):
+    urls = [f"{A}/?a=1&copy={number}&para=2" for number in range(3)]
+    links = [urls[0].replace("&", "&amp;"), urls[1], f"<![CDATA[{urls[2]}]]>"]
+    items = "".join(
+        f"<item><title>Atto {number}: {fault}</title><link>{link}</link></item>"
+        for number, link in enumerate(links)
+    )
+    assert both_readers(f"<rss><channel>{items}</channel></rss>".encode(), tmp_path) == (urls, urls)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "iso-8859-1"])
+def test_xml_base_and_encodings(encoding, tmp_path):
+    feed = f"""<?xml version="1.0" encoding="{encoding[:6] if "16" in encoding else encoding}"?>
+    <feed xmlns="http://www.w3.org/2005/Atom" xml:base="http://b.test/news/">
+    <entry xml:base="2026/"><title>Città</title><link href="città"/></entry>
+    <entry><title>Po</title><link xml:base="../old/" href="po"/></entry></feed>""".encode(encoding)
+    urls = ["http://b.test/news/2026/citt%C3%A0", "http://b.test/old/po"]
+    crawled, ingested = both_readers(feed, tmp_path)
+    assert crawled == list(map(clean_url, ingested)) == urls
+    assert looks_like_listing(feed)

@@ -19,7 +19,8 @@ from corpuslab.collect.http.outcomes import GONE, Outcome, keep
 from corpuslab.collect.links import Base
 from corpuslab.collect.sitemaps import Listed, sitemaps_of, walk
 from corpuslab.errors import Refused
-from corpuslab.formats.html.by_rule import ONE_DAY, parse_page, read_article
+from corpuslab.formats.html.by_rule import ONE_DAY, content_type_of, read_article
+from corpuslab.formats.html.tree import parse_html
 from corpuslab.formats.site_rules import PLACEHOLDER, PLACEHOLDERS, Listing, Selector, SiteRule
 from corpuslab.language.dates import date_in_url
 from corpuslab.store import ledger
@@ -125,8 +126,11 @@ class Pager:
             with suppress(ValueError, RecursionError):
                 strings = _strings(json.loads(response.body))
                 return page.targets(one for one in strings if re.fullmatch(r"(https?:)?/\S+", one)), []
-        tree = parse_page(self.rule, response)
-        base = Base(next(iter(page.targets(_addresses(tree, [Selector("base")]))), response.url))
+        kind = content_type_of(self.rule, response)
+        tree = parse_html(response.body, kind)
+        base = Base(
+            next(iter(page.targets(_addresses(tree, [Selector("base")]))), response.url), response.body, kind
+        )
         links = _addresses(tree, self.rule.links or [Selector("a")])
         return base.targets(links), base.targets(_addresses(tree, self.rule.next))
 

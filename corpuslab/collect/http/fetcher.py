@@ -368,7 +368,8 @@ def _target(url: str, location: str) -> str:
     """The query stays as the server wrote it, since it may be signed."""
     try:
         # Headers are read as Latin-1; quoting them so gives back the server's own bytes.
-        written = re.sub(r"[^!-~]", lambda odd: f"%{ord(odd[0]):02X}", location.strip())
+        # A bare strip() would take the last byte of "à" or "х" for a space.
+        written = re.sub(r"[^!-~]", lambda odd: f"%{ord(odd[0]):02X}", location.strip(" \t\r\n"))
         target = urljoin(url, written).partition("#")[0]
         return origin_of(clean_url(target)) + "/" + re.sub(r"^\w+://[^/?]*/?", "", target)
     except (Refused, ValueError):

@@ -1,20 +1,18 @@
 """One HTTP exchange: no retries, no redirects, and limits on size and time."""
 
 import http.client
-import os
 import re
 import socket
 import ssl
 import threading
 import time
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from http.cookiejar import CookieJar
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
+from urllib.parse import urljoin
 
 import requests
 import urllib3
@@ -25,14 +23,17 @@ from urllib3 import exceptions
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from corpuslab.collect.http.addresses import PUBLIC, Resolver, networks_by_name
+from corpuslab.collect.http.certificates import NO_ISSUER, certificate_of, issuers_of, tls_context
 from corpuslab.errors import CorpusError, Refused
-from corpuslab.store.ids import host_of, origin_of
+from corpuslab.formats.codings import unpacked
+from corpuslab.store.ids import clean_url, host_of, origin_of
 from corpuslab.store.web import reasons
 from corpuslab.store.web.warc import Response
 
 CONNECT_SECONDS = 10
 OPEN_HOSTS = 100  # macOS allows a process 256 open files
 ERROR_BYTES = 1_000_000
+CERTIFICATE_BYTES, CERTIFICATE_HOPS = 100_000, 4
 PROXY = re.compile(r"(?:(?:https?|socks[45][ah]?)://)?(?:\S*@)?[\w.:\[\]-]+/?")
 ONE_ATTEMPT = dict.fromkeys(
     ["retries", "redirect", "assert_same_host", "preload_content", "decode_content"], False
@@ -127,18 +128,12 @@ class _Adapter(HTTPAdapter):
         self.poolmanager.pool_classes_by_scheme = {"http": _Pool, "https": _SecurePool}
 
     def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+        if proxy.startswith("https"):
+            options["proxy_ssl_context"] = tls_context()
         manager = super().proxy_manager_for(proxy, **options)
         if isinstance(manager, urllib3.ProxyManager):
             manager.pool_classes_by_scheme = self.poolmanager.pool_classes_by_scheme
         return manager
-
-
-@lru_cache
-def _tls_context(bundle: str) -> ssl.SSLContext:
-    """Made once: reading the authorities' certificates costs more than a page does."""
-    context = urllib3.util.create_urllib3_context()
-    context.load_verify_locations(**{"capath" if Path(bundle).is_dir() else "cafile": bundle})
-    return context
 
 
 def _request(url: str) -> requests.PreparedRequest:
@@ -154,18 +149,16 @@ class Transport:
         if proxy is not None and not (isinstance(proxy, str) and PROXY.fullmatch(proxy)):
             raise CorpusError("proxy must be an address such as 'http://proxy.example.org:3128'.")
         self.proxy = proxy
-        self.timeout = urllib3.Timeout(connect=min(timeout, CONNECT_SECONDS), read=timeout)
+        self.patience = min(timeout, CONNECT_SECONDS)
+        self.timeout = urllib3.Timeout(connect=self.patience, read=timeout)
         self.max_bytes = max_bytes
         self.headers = {"User-Agent": user_agent, "Accept": "*/*", "Accept-Encoding": "gzip"}
-        self.verify = (
-            os.environ.get("REQUESTS_CA_BUNDLE")
-            or os.environ.get("CURL_CA_BUNDLE")
-            or requests.utils.DEFAULT_CA_BUNDLE_PATH
-        )
         self.resolver = Resolver()
         self.adapter = _Adapter(pool_connections=OPEN_HOSTS, pool_maxsize=size)
         self._proxies: dict[str, dict[str, str]] = {}
         self._jars: dict[str, CookieJar] = {}
+        self._intermediates: dict[str, tuple[bytes, ...]] = {}  # for each site that leaves them out
+        self._certificate_files: dict[str, bytes] = {}
         self._route = lru_cache(OPEN_HOSTS)(self._new_route)
         if proxy and proxy.startswith("socks") and not find_spec("socks"):
             raise CorpusError("A SOCKS proxy needs PySocks. Install it, or give an http:// proxy.")
@@ -189,12 +182,11 @@ class Transport:
 
     def send(self, exchange: Exchange) -> Reply:
         """The whole answer, whatever its status. Raises `Refused` if there is none."""
-        if barred := self.networks(exchange.url) - exchange.reach:
-            raise Refused(reasons.PRIVATE, f"{host_of(exchange.url)} is a {min(barred)} address")
+        self._guard(exchange)
         _current.exchange, _current.resolver = exchange, self.resolver
         started = time.monotonic()
         try:
-            reply = self._ask(exchange)
+            reply = self._ask_with_whole_chain(exchange)
             if not exchange.broken_off:
                 return reply
         except requests.exceptions.InvalidSchema as error:
@@ -204,14 +196,49 @@ class Transport:
                 raise _refusal(error, exchange) from None
         raise Refused(reasons.TOO_SLOW, f"no whole answer after {time.monotonic() - started:.0f} s")
 
+    def _guard(self, exchange: Exchange) -> None:
+        if barred := self.networks(exchange.url) - exchange.reach:
+            raise Refused(reasons.PRIVATE, f"{host_of(exchange.url)} is a {min(barred)} address")
+
+    def _ask_with_whole_chain(self, exchange: Exchange) -> Reply:
+        """Many a server leaves out its intermediate certificate, and browsers fetch it."""
+        try:
+            return self._ask(exchange)
+        except exceptions.SSLError as error:
+            origin = origin_of(exchange.url)
+            if getattr(error.args[0], "verify_code", None) not in NO_ISSUER or self._intermediates.get(
+                origin
+            ):
+                raise
+            pool = self._route(origin)[0]
+            shown = certificate_of(pool, self.patience)
+            if not (found := issuers_of(shown, lambda url: self._certificate_file(url, exchange))):
+                raise
+        self._intermediates[origin], pool.conn_kw["ssl_context"] = found, tls_context(found)
+        return self._ask(exchange)
+
+    def _certificate_file(self, url: str, exchange: Exchange) -> bytes:
+        """Empty if it cannot be had. It is asked for within the exchange's own reach and time."""
+        with suppress(Refused, *FAULTS):
+            for _ in range(CERTIFICATE_HOPS):
+                hop = Exchange(clean_url(url), reach=exchange.reach, first_bytes=CERTIFICATE_BYTES)
+                self._guard(hop)
+                if hop.url in self._certificate_files or exchange.broken_off:
+                    return self._certificate_files.get(hop.url, b"")
+                reply = self._ask(hop)
+                if reply.status == 200:
+                    return self._certificate_files.setdefault(hop.url, reply.body)
+                if "location" not in reply.headers:
+                    break
+                url = urljoin(hop.url, reply.headers["location"])
+        return b""
+
     def _new_route(self, origin: str) -> tuple[Any, bool]:
         """A site's connections, and whether they lead to a proxy that wants whole URLs."""
         request, proxies = _request(origin + "/"), self.proxies(origin)
-        pool: Any = self.adapter.get_connection_with_tls_context(request, self.verify, proxies)
-        self.adapter.cert_verify(pool, origin, self.verify, None)
-        if origin.startswith("https") and not proxies:
-            pool.conn_kw["ssl_context"] = _tls_context(self.verify)
-            pool.ca_certs = pool.ca_cert_dir = None
+        pool: Any = self.adapter.get_connection_with_tls_context(request, True, proxies)
+        if origin.startswith("https"):
+            pool.conn_kw["ssl_context"] = tls_context(self._intermediates.get(origin, ()))
         return pool, self.adapter.request_url(request, proxies) != "/"
 
     def _ask(self, exchange: Exchange) -> Reply:
@@ -232,27 +259,22 @@ class Transport:
                 extract_cookies_to_jar(self._jars.setdefault(domain, CookieJar()), _request(url), raw)
             return Reply(url, headers, self._body(raw, exchange.first_bytes), raw.status)
         finally:
-            exchange.socket = None
+            _current.exchange.socket = None
             raw.close()
             raw.release_conn()
 
     def _body(self, raw: Any, first_bytes: int | None) -> bytes:
+        coding = raw.headers.get("content-encoding", "")  # urllib3 would take half a stream for a whole one
         if raw.status >= 300:  # the status is the answer, even if the page that explains it is broken
-            with suppress(*FAULTS):
-                return raw.read(ERROR_BYTES, decode_content=True)
+            with suppress(Refused, *FAULTS):
+                return unpacked(raw.read(ERROR_BYTES), coding, ERROR_BYTES)
             return b""
         limit = first_bytes or self.max_bytes
         announced = raw.length_remaining
         if not first_bytes and (announced or 0) > limit:
             raise Refused(reasons.TOO_LARGE, f"{announced:,} bytes; the limit is {limit:,}")
-        coding = raw.headers.get("content-encoding", "").lower()
-        zipped = coding in ("gzip", "x-gzip")  # unpacked here: urllib3 takes half a stream for a whole one
-        if announced is not None and announced <= limit and (zipped or not coding):
-            body = raw.read()
-        else:
-            body = _read_up_to(raw, limit, decode=not zipped)
-        if zipped and len(body) <= limit:
-            body = inflated(body, limit)
+        body = raw.read() if announced is not None and announced <= limit else _read_up_to(raw, limit)
+        body = unpacked(body, coding, limit) if coding else body
         if len(body) > limit and not first_bytes:
             raise Refused(reasons.TOO_LARGE, f"more than {limit:,} bytes")
         if announced is None and not raw.chunked and body.startswith(b"%PDF") and b"%%EOF" not in body:
@@ -260,30 +282,12 @@ class Transport:
         return body
 
 
-def _read_up_to(raw: Any, limit: int, *, decode: bool) -> bytes:
+def _read_up_to(raw: Any, limit: int) -> bytes:
     parts, size = [], 0
-    while size <= limit and (part := raw.read(1 << 20, decode_content=decode)):
+    while size <= limit and (part := raw.read(1 << 20)):
         parts.append(part)
         size += len(part)
     return b"".join(parts)
-
-
-def inflated(data: bytes, limit: int) -> bytes:
-    """Gzipped data unpacked, up to one byte past the limit. Other data is returned as it is."""
-    parts, size, start = [], 0, 0
-    while data.startswith(b"\x1f\x8b", start) and size <= limit:
-        member = zlib.decompressobj(wbits=31)
-        while not member.eof and size <= limit:
-            if start >= len(data):
-                raise Refused(reasons.CUT_SHORT, "the compressed body has no end")
-            piece = data[start : start + 65536]
-            try:
-                parts.append(member.decompress(piece, limit + 1 - size))
-            except zlib.error as error:
-                raise Refused(reasons.BAD_RESPONSE, str(error)) from None
-            size += len(parts[-1])
-            start += len(piece) - len(member.unused_data)
-    return b"".join(parts) if parts else data
 
 
 def _refusal(error: BaseException, exchange: Exchange) -> Refused:

@@ -32,11 +32,12 @@ ARCHIVE_OVERRULED = "archive overruled"
 NO_ARCHIVE = "no archive"
 
 
-def parse_page(rule: SiteRule, response: Response) -> LexborHTMLParser:
+def content_type_of(rule: SiteRule, response: Response) -> str | None:
+    """With the rule's encoding, where neither the server nor the page names one."""
     kind = response.headers.get("content-type")
     if rule.encoding and not (http_content_type_encoding(kind) or html_body_declared_encoding(response.body)):
-        kind = f"text/html; charset={rule.encoding}"
-    return parse_html(response.body, kind)
+        return f"text/html; charset={rule.encoding}"
+    return kind
 
 
 def read_article(response: Response, listing: Listing, language: str, *, ocr: bool = True) -> Content:
@@ -54,7 +55,7 @@ class Article:
     def __init__(self, response: Response, rule: SiteRule, language: str, ocr: bool) -> None:
         self.response, self.rule, self.language, self.ocr = response, rule, language, ocr
         is_page = b"<" in response.body[:1024] and not response.body.startswith((b"%PDF", b"PK\x03"))
-        self.tree = parse_page(rule, response) if is_page else None
+        self.tree = parse_html(response.body, content_type_of(rule, response)) if is_page else None
 
     @cached_property
     def general(self) -> Content | Refused:

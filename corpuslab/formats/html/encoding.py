@@ -21,19 +21,23 @@ _IMPOSSIBLE = re.compile("[\x80-\x9f\ufffd]")
 
 
 def decoded(data: bytes, content_type: str | None) -> str:
+    return encoding_and_text(data, content_type)[1]
+
+
+def encoding_and_text(data: bytes, content_type: str | None) -> tuple[str, str]:
     encoding, markup = html_to_unicode(content_type, data)
     is_wide = encoding.startswith("utf-16")
     if is_wide and b"\0" not in data:  # in UTF-16, each character of a tag has a zero byte
-        return decoded(data.lstrip(b"\xff\xfe"), "text/html; charset=utf-8")
+        return encoding_and_text(data.lstrip(b"\xff\xfe"), "text/html; charset=utf-8")
     if is_wide or data.isascii() or (encoding == "utf-8" and "\ufffd" not in markup):
-        return markup
+        return encoding, markup
     # Text in another encoding is hardly ever valid UTF-8, so a few stray bytes do not count.
     lenient = data.decode("utf-8-sig", "replace")
     broken = lenient.count("\ufffd") - data.count("\ufffd".encode())
     if 2 * broken <= len(lenient) - len(lenient.encode("ascii", "ignore")):
-        return data.decode("utf-8-sig", "western")
+        return "utf-8", data.decode("utf-8-sig", "western")
     better = _likelier_encoding(data, encoding)
-    return data.decode(better, "replace") if better else markup
+    return (better, data.decode(better, "replace")) if better else (encoding, markup)
 
 
 def _likelier_encoding(data: bytes, declared: str) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from corpuslab.errors import Refused
-from corpuslab.formats.markup.tree import BROKEN, prologue_and_body
+from corpuslab.formats.markup.tree import BROKEN, numbered_entities, prologue_and_body
 from corpuslab.formats.plain import without_html
 from corpuslab.language.dates import parse_date
 
@@ -15,7 +15,7 @@ def records(markup: str, language: str) -> Iterator[tuple[int, dict[str, Any]]]:
     import feedparser
 
     # Given a string, feedparser would fetch it as an address. Without a document type there are no entities.
-    stream = io.BytesIO(prologue_and_body(markup)[1].strip().encode("utf-8", "replace"))
+    stream = io.BytesIO(numbered_entities(prologue_and_body(markup)[1]).strip().encode("utf-8", "replace"))
     try:
         feed = feedparser.parse(stream, sanitize_html=False, resolve_relative_uris=False)
     except Exception as error:  # its lenient parser fails in many ways

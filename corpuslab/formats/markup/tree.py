@@ -17,9 +17,7 @@ _DECLARATION = re.compile(r"<\?xml\s[^<>]{0,200}>")
 _ENCODING = re.compile(rb"""\s*<\?xml[^<>]{0,100}encoding\s*=\s*["']([\w.-]+)""")
 _DOCTYPE = re.compile(r"<!DOCTYPE\s[^<>\[]*+(?:\[.{0,500000}?\]\s*)?>", re.DOTALL)
 _CDATA = r"<!\[CDATA\[.*?(?:\]\]>|\Z)"
-_AMPERSAND = re.compile(
-    rf"{_CDATA}|&(?!#\d+;|#x[0-9a-fA-F]+;|(?:amp|lt|gt|quot|apos);)(?:([\w.-]++);)?", re.S
-)
+_AMPERSAND = re.compile(rf"{_CDATA}|&(?!#\d+;|#x[0-9a-fA-F]+;)(?:([\w.-]++);)?", re.DOTALL)
 _BARE_LESS = re.compile(rf"({_CDATA})|<(?![^\W\d]|[/!?])", re.DOTALL)
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufeff\ufffe\uffff]")
 
@@ -50,9 +48,8 @@ def parse_xml(data: bytes, language: str, encoding: str | None = None) -> Elemen
     return parse_markup(decoded(data, language, encoding))
 
 
-def parse_markup(markup: str) -> Element:
-    """The root, with no namespaces in the elements' names. Several roots come under one called "corpus"."""
-    doctype, body = prologue_and_body(markup)
+def numbered_entities(body: str, doctype: str = "") -> str:
+    """With HTML's entities and bare ampersands as numbers, which a parser reads even after an error."""
     own = set(re.findall(r"<!ENTITY\s++([\w.-]+)", doctype))
 
     def mended(found: re.Match[str]) -> str:
@@ -62,9 +59,15 @@ def parse_markup(markup: str) -> Element:
         if f"{name};" in html5:
             return "".join(f"&#{ord(one)};" for one in html5[f"{name};"])
         # What only a DTD that is not at hand could explain is left out. With none, it was no entity.
-        return "" if name and doctype else "&amp;" + found[0][1:]
+        return "" if name and doctype else "&#38;" + found[0][1:]
 
-    body = _AMPERSAND.sub(mended, body) if "&" in body else body
+    return _AMPERSAND.sub(mended, body) if "&" in body else body
+
+
+def parse_markup(markup: str) -> Element:
+    """The root, with no namespaces in the elements' names. Several roots come under one called "corpus"."""
+    doctype, body = prologue_and_body(markup)
+    body = numbered_entities(body, doctype)
     try:
         root = _parsed(doctype + body)
     except Refused as refusal:
