@@ -17,7 +17,7 @@ def test_rows_are_matched_by_their_words_so_a_new_one_moves_no_other(tmp_path):
 
 def test_a_year_names_its_row(tmp_path):
     said = compared(tmp_path, "year,source,n\n2020,a,1\n2021,a,2\n", "year,source,n\n2020,a,1\n2021,a,3\n")
-    assert said == ["1 value changed (n of 2021 and a was 2 and is 3)"]
+    assert said == ["1 value changed (n of 2021 was 2 and is 3)"]
 
 
 def test_what_is_no_change_and_what_is(tmp_path):
