@@ -58,6 +58,7 @@ UNKNOWN = "unknown"
 OTHER = "other"
 NO_DATE = 'date<="0001-01-01"'
 MAX_ROWS = 5_000_000
+RANKED_GROUPS = 60
 # Dates are strays if they are at most this share of all, and further off than the rest are wide.
 STRAY_SHARE = 0.02
 PERIODS_EXAMPLE = "{'before': (1937, 1974), 'after': ('1975-11', None)}"
@@ -191,7 +192,7 @@ class Grid(Groups):
                 f"{len(along):,} periods for each of {len(across):,} values of {across.column!r} are too "
                 "many rows. Choose a longer period, group=None, or a part with corpus.where(start=, end=)."
             )
-        notes["group"] = across.column
+        notes |= {"group": across.column, "ranking": ranking(corpus, group, across)}
         if len(across.numbers) > len(corpus):
             notes["groups_overlap"] = True  # so they cannot be summed
         rows = along.rows.join(across.rows, how="cross", maintain_order="left_right")
@@ -200,6 +201,15 @@ class Grid(Groups):
             return cls(rows, numbers * len(across) + across.numbers, across.documents, notes)
         places, numbers = across.find(along.documents)
         return cls(rows, along.numbers[places] * len(across) + numbers, along.documents[places], notes)
+
+
+def ranking(corpus: StoredCorpus, group: Grouping, groups: Groups) -> list[str]:
+    """The largest groups of the whole corpus, given those of a view. A result notes them for its figure.
+
+    A group's place decides its colour, which is then the same whatever part of the corpus is drawn.
+    """
+    whole = Groups.of(corpus.whole(), group) if corpus.conditions else groups
+    return whole.names.gather(np.argsort(-whole.sizes(), kind="stable")[:RANKED_GROUPS]).to_list()
 
 
 def group_clauses(groups: Groups, group: Grouping) -> list[str]:

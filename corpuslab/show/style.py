@@ -2,9 +2,10 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable
+import zlib
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -22,6 +23,11 @@ Drawing = TypeVar("Drawing")
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 GREY, LIGHT = "#8A8A8A", "#C9C9C9"
+GROUP_COLOURS = [*COLOURS, "#882255", "#999933", "#7755CC", "#44AA99", "#AA6644"]
+# What tells series apart in print. Dots are kept for a second line of the same series.
+DASHES: list[Any] = ["-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (9, 2)), (0, (4, 1, 1, 1, 1, 1))]
+MARKERS = "os^DvPX*<>p"
+HATCHES = ["", "////", "....", "\\\\\\\\", "xxxx", "----", "||||", "++++", "oo", "**", "//"]
 STYLE: dict[Any, Any] = {
     "figure.figsize": (6.8, 4.0),
     "figure.dpi": 130,
@@ -39,13 +45,51 @@ STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "grid.color": "#E6E6E6",
     "grid.linewidth": 0.6,
+    "hatch.color": "white",
+    "hatch.linewidth": 0.6,
     "legend.frameon": False,
+    "legend.handlelength": 2.6,  # long enough to show the dashes
     "lines.linewidth": 1.5,
+    "pdf.fonttype": 42,  # TrueType, which journals ask for
+    "ps.fonttype": 42,
 }
 # Plain numbers with thousands marked. A logarithmic axis's own labels would need mathtext.
 NUMBERS = FuncFormatter(lambda value, _: f"{value:,.0f}" if abs(value) >= 1000 else f"{value:g}")
-LEGEND_CHARACTERS = 88  # across a figure; a key and its gap take eight
+LEGEND_CHARACTERS = 88  # across a figure; a key and its gap take nine
 GENERATED = "Generated practice text, not real data"
+PICTURE_FORMATS = ("pdf", "eps", "ps", "jpg", "jpeg", "tif", "tiff", "webp", "svgz")
+# With these, the same figure gives the same bytes.
+UNDATED_FILES = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+class Look(NamedTuple):
+    """How one series is drawn: by its colour, and by marks that still show in greyscale."""
+
+    colour: str
+    dashes: Any
+    marker: str
+    hatch: str
+
+    @property
+    def line(self) -> dict[str, Any]:
+        return {"color": self.colour, "linestyle": self.dashes, "marker": self.marker}
+
+    @property
+    def bar(self) -> dict[str, Any]:
+        return {"facecolor": self.colour, "hatch": self.hatch}
+
+
+THE_REST = Look(GREY, (0, (2, 2)), "x", "")  # small groups that are drawn as one
+
+
+def look_of(place: int, name: object = "", ranking: Sequence[str] = ()) -> Look:
+    """The look of the series in that place or, given the `ranking` of a corpus's groups, of the named group.
+
+    So a source looks the same in every figure, whichever others are beside it.
+    """
+    if ranking:
+        place = ranking.index(str(name)) if str(name) in ranking else zlib.crc32(str(name).encode())
+    return Look(*(options[place % len(options)] for options in (GROUP_COLOURS, DASHES, MARKERS, HATCHES)))
 
 
 def styled(draw: Callable[Arguments, Drawing]) -> Callable[Arguments, Drawing]:
@@ -93,7 +137,7 @@ def shortened(name: object, length: int = 28) -> str:
 
 def legend_below(ax: Axes, handles: list, labels: list[str]) -> None:
     """Under the title, where it can cover no data."""
-    lines = -(-len(labels) // (LEGEND_CHARACTERS // (min(max(map(len, labels)), 80) + 8)))
+    lines = -(-len(labels) // (LEGEND_CHARACTERS // (min(max(map(len, labels)), 79) + 9)))
     columns = -(-len(labels) // lines)
     ax.legend(
         handles,
@@ -124,17 +168,22 @@ def mark_generated(ax: Axes, *tables: pd.DataFrame | pd.Series) -> None:
 def save(drawing: Axes | Figure, path: str | os.PathLike[str], table: pd.DataFrame | None = None) -> None:
     """Saves a figure as `path.png` and `path.svg` and, given its table, that as `path.csv`.
 
+    A path that ends in another format, such as `.pdf`, `.eps`, `.tiff` or `.jpg`, gets that one instead.
+
     >>> counts = cl.counts_over_time(news)
-    >>> cl.save(cl.plot.counts_over_time(counts), "figures/years", counts)
+    >>> cl.save(cl.plot.counts_over_time(counts), "figures/years.pdf", counts)
     """
     figure = drawing.get_figure(root=True)
     assert figure is not None
     stem = Path(path)
-    if stem.suffix.lower() in (".png", ".svg", ".csv"):
+    ending, files = stem.suffix[1:].lower(), {"png": "png", "svg": "svg"}
+    if ending in ("csv", *files):
         stem = stem.with_suffix("")
+    elif ending in PICTURE_FORMATS:
+        stem, files = stem.with_suffix(""), {ending: stem.suffix[1:]}
     stem.parent.mkdir(parents=True, exist_ok=True)
-    with mpl.rc_context({**STYLE, "svg.hashsalt": "corpuslab"}):  # the same figure gives the same bytes
-        figure.savefig(f"{stem}.png", dpi=300)
-        figure.savefig(f"{stem}.svg", dpi=300, metadata={"Date": None})
+    with mpl.rc_context({**STYLE, "svg.hashsalt": "corpuslab"}):
+        for format, suffix in files.items():
+            figure.savefig(f"{stem}.{suffix}", dpi=300, metadata=UNDATED_FILES.get(format))
     if table is not None:
         write_csv(table, f"{stem}.csv")

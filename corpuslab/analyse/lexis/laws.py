@@ -1,6 +1,6 @@
 """The laws of a corpus: Zipf's on frequencies, Heaps' on the vocabulary, Luhn's on telling words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 from scipy.special import zeta
 
-from corpuslab.analyse.groups import Grouping, Groups
+from corpuslab.analyse.groups import Grouping, Groups, ranking
 from corpuslab.analyse.lexis import fits, resampling
 from corpuslab.analyse.lexis.frequencies import frequency_table
 from corpuslab.analyse.lexis.units import TooLittleText, Unit, index_with_words
@@ -304,6 +304,7 @@ class Fits(dict[Any, Fit]):
     """A law fitted to several groups, by name. The plots draw them together."""
 
     by = ""  # what the groups are of
+    ranking: Sequence[str] = ()  # the corpus's largest groups, for their colours
     note = ""  # which groups have no fit, and why
 
     @property
@@ -348,6 +349,6 @@ def fit_by(
     left_out = [f"{', '.join(thin)} (too little text)"] if thin else []
     if spare := len(largest) - len(chosen):
         left_out.append(f"{counted(spare, 'smaller group')} (limit={limit})")
-    found.by = groups.column
+    found.by, found.ranking = groups.column, ranking(corpus, group, groups)
     found.note = f"Not fitted: {'; '.join(left_out)}." if left_out else ""
     return found

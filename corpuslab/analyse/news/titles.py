@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from corpuslab.analyse.groups import UNKNOWN, date_columns, document_dates
+from corpuslab.analyse.groups import UNKNOWN, Groups, date_columns, document_dates, ranking
 from corpuslab.analyse.news import gestalt
 from corpuslab.arrays import encode, sorted_pairs
 from corpuslab.language.normalize import fold_case
@@ -62,7 +62,8 @@ def title_similarity(
         **{f"previous_{name}": pl.col(name).shift() for name in date_columns(corpus)},
         similarity=np.append(0.0, values)[: table.height],
     ).filter(pl.col("source") == pl.col("source").shift())
-    return corpus.result(pairs.select(_columns(pairs)), measure=measure)
+    sources = ranking(corpus.whole(), "source", Groups.of(corpus.whole(), "source"))
+    return corpus.result(pairs.select(_columns(pairs)), measure=measure, ranking=sources)
 
 
 def _columns(pairs: pl.DataFrame | pd.DataFrame) -> list[str]:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from corpuslab.analyse.groups import Grouping, Groups, group_clauses
+from corpuslab.analyse.groups import Grouping, Groups, group_clauses, ranking
 from corpuslab.analyse.stats import log_dice
 from corpuslab.errors import CorpusError
 from corpuslab.language.terms import StopWords, is_stop_word
@@ -75,7 +75,7 @@ def collocations(
         tables or [_ranked(near, *choices)[0].select(pl.lit("").alias(groups.column), pl.all())]
     )
     notes = {"hits": int(by_document.sum()), "group": groups.column, "groups": by_group}
-    return corpus.result(table, **asked, **notes)
+    return corpus.result(table, **asked, **notes, ranking=ranking(corpus, group, groups))
 
 
 def _ranked(

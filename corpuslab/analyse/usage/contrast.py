@@ -60,6 +60,8 @@ def contrast(first: pd.DataFrame, second: pd.DataFrame | None = None) -> pd.Data
     names = [one.name, other.name] if one.name != other.name else [f"{one.name} ({side})" for side in SIDES]
     generated = any(side.table.attrs.get("generated") for side in (one, other))
     table.attrs = {"generated": generated, "names": names, "hits": [one.notes["hits"], other.notes["hits"]]}
+    if len(groups := [*_groups(one.table), *_groups(other.table)]) == len(set(groups)) == 2:
+        table.attrs |= {"groups": groups, "ranking": one.table.attrs.get("ranking", [])}
     return table
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from corpuslab.analyse.groups import Grouping, Groups, group_clauses
+from corpuslab.analyse.groups import Grouping, Groups, group_clauses, ranking
 from corpuslab.analyse.lexis.units import index_with_words
 from corpuslab.analyse.stats import log_dice
 from corpuslab.analyse.usage.relations import NAMES, Relations, lemma_test
@@ -60,9 +60,8 @@ def word_sketch(
             )
     if not tables:
         tables = [_sketch(corpus, test, 1, 0)[0].select(pl.lit("").alias(groups.column), pl.all())]
-    return corpus.result(
-        pl.concat(tables), **notes, hits=int(by_document.sum()), group=groups.column, groups=by_group
-    )
+    grouping = {"group": groups.column, "groups": by_group, "ranking": ranking(corpus, group, groups)}
+    return corpus.result(pl.concat(tables), **notes, **grouping, hits=int(by_document.sum()))
 
 
 def require_word(word: object) -> None:

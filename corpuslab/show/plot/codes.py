@@ -6,8 +6,8 @@ from matplotlib.ticker import PercentFormatter
 
 from corpuslab.errors import CorpusError
 from corpuslab.show.style import (
-    COLOURS,
     legend_below,
+    look_of,
     mark_generated,
     new_axes,
     say_instead,
@@ -17,7 +17,6 @@ from corpuslab.show.style import (
 from corpuslab.validate import require_table
 
 MAX_MARKS = 60
-SHAPES = "osD^v"
 
 
 @styled
@@ -39,11 +38,10 @@ def code_counts(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     rows = table[table[group or "code"].isin(drawn.index)]
     ax = new_axes(ax, figsize=(6.8, 1.5 + 0.16 * len(rows) + 0.2 * len(drawn)))
     for number, code in enumerate(codes):
-        own, colour = rows[rows["code"] == code], COLOURS[number % len(COLOURS) if group else 0]
+        own, (colour, _, shape, _) = rows[rows["code"] == code], look_of(number if group else 0)
         offset = 0.75 * ((number + 0.5) / len(codes) - 0.5) if group else 0
         heights = drawn.index.get_indexer(own[group or "code"]) + offset
         ax.hlines(heights, own["low"], own["high"], colour, linewidth=1.6)
-        shape = SHAPES[number % len(SHAPES) if group else 0]
         ax.plot(own["share"], heights, shape, color=colour, markersize=5, clip_on=False)
     names = [shortened(name) + f"\nn = {n:,}" * bool(group) for name, n in drawn.items()]
     ax.set_yticks(range(len(drawn)), names)

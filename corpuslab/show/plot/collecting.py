@@ -12,6 +12,7 @@ from corpuslab.show.style import (
     GREY,
     LIGHT,
     count_axis,
+    look_of,
     mark_generated,
     name_rows,
     new_axes,
@@ -19,8 +20,6 @@ from corpuslab.show.style import (
     styled,
 )
 from corpuslab.validate import require_table
-
-DASHES = ["--", ":", "-.", (0, (5, 1, 1, 1, 1, 1))]  # curves often coincide, and may be printed in grey
 
 REASONS_SHOWN = 8
 
@@ -37,8 +36,11 @@ def compare_policies(curves: pd.DataFrame, ax: Axes | None = None) -> Axes:
     if not curves["relevant"].any():
         return say_instead(ax, "No crawl found a relevant page.")
     for number, (policy, curve) in enumerate(curves.groupby("policy", sort=False)):
-        dashes = "-" if policy == "topic" else DASHES[number % len(DASHES)]
-        ax.plot([0, *curve["fetched"]], [0, *curve["found"]], linestyle=dashes, label=str(policy))
+        look: dict = look_of(number).line | {
+            "markersize": 4,
+            "markevery": (0.03 * number, 0.2),
+        }  # curves may coincide
+        ax.plot([0, *curve["fetched"]], [0, *curve["found"]], label=str(policy), **look)
     ax.set(xlabel="Pages fetched", ylabel="Relevant pages among them", xlim=(0, None), ylim=(0, None))
     count_axis(ax.xaxis)
     count_axis(ax.yaxis)
@@ -59,7 +61,7 @@ def bootcat(table: pd.DataFrame) -> Figure:
     growth.bar(rounds, earlier, color=LIGHT, label="from earlier rounds")
     growth.bar(rounds, table["new_documents"], bottom=earlier, color=COLOURS[0], label="new")
     copies, kept = table["duplicates"], table["documents"]
-    top = growth.bar(rounds, copies, bottom=kept, color=COLOURS[1], label="near-duplicates, left out")
+    top = growth.bar(rounds, copies, bottom=kept, **look_of(1).bar, label="near-duplicates, left out")
     growth.bar_label(top, [f"+{count:,}" for count in table["new_documents"]], padding=2, color=COLOURS[0])
     growth.set(title="Growth", ylabel="Documents", ylim=(0, 1.12 * (kept + copies).max()))
     count_axis(growth.yaxis)

@@ -1,7 +1,6 @@
 """Figures of the vocabulary: laws (of one fit, or a dict of named ones), lists, keywords, perplexity."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,13 @@ from corpuslab.errors import CorpusError
 from corpuslab.show.style import (
     COLOURS,
     GREY,
+    LIGHT,
     NUMBERS,
+    Look,
     count_axis,
     legend_below,
     log_axis,
+    look_of,
     mark_generated,
     name_rows,
     new_axes,
@@ -36,8 +38,8 @@ MEASURE_NAMES = {"log_likelihood": "Log-likelihood", "log_ratio": "Log ratio", "
 CLUMPED = 0.8  # Gries's DP
 
 
-def _each(results: Fits, law: str, figure: str, ax: Axes) -> Iterator[tuple[str, Fit, str]]:
-    """Each result with the start of its label, and its colour."""
+def _each(results: Fits, law: str, figure: str, ax: Axes) -> Iterator[tuple[str, Fit, Look]]:
+    """Each result with the start of its label, and its look."""
     named: dict[str, Any]
     if isinstance(results, Mapping):
         named = {f"{name}: ": fit for name, fit in results.items()}
@@ -50,8 +52,8 @@ def _each(results: Fits, law: str, figure: str, ax: Axes) -> Iterator[tuple[str,
     mark_generated(ax, *(fit.table for fit in named.values()))
     if note := getattr(results, "note", "") if isinstance(results, Mapping) else "":
         ax.annotate(shortened(note, 110), (0, 0), (0, -38), "axes fraction", "offset points", size=7.5)
-    for (name, fit), colour in zip(named.items(), cycle(COLOURS)):
-        yield name, fit, colour
+    for place, (name, fit) in enumerate(named.items()):
+        yield name, fit, look_of(place, name.removesuffix(": "), getattr(results, "ranking", ()))
 
 
 def _stated(fit: Fit, figure: str) -> str:
@@ -77,16 +79,21 @@ def _draw(
     ax: Axes,
     curve: pd.DataFrame,
     is_fitted: pd.Series,
-    mark: str,
-    colour: str,
+    joined: bool,
+    look: Look,
     name: str,
     law: str,
     label: str,
 ) -> None:
     """`curve` has x, the observed y and the fitted y. Among several corpora, each keeps to one colour."""
     x, observed, fitted = (curve[column] for column in curve)
-    ax.plot(x, observed, mark, ms=3, color=colour, label=name + label if name else "Observed")
-    style: dict[str, Any] = {"color": colour} if name else {"color": COLOURS[1], "label": f"{law}: {label}"}
+    marks = look.line | (
+        {"markevery": 0.15, "ms": 3 * bool(name)} if joined else {"linestyle": "", "ms": 2.5 if name else 1.5}
+    )
+    ax.plot(x, observed, label=name + label if name else "Observed", **marks)
+    style: dict[str, Any] = (
+        {"color": look.colour} if name else {"color": COLOURS[1], "label": f"{law}: {label}"}
+    )
     ax.plot(x[is_fitted], fitted[is_fitted], "--", lw=1.1, **style)
 
 
@@ -104,10 +111,10 @@ def zipf(results: Fits, ax: Axes | None = None) -> Axes:
     >>> cl.plot.zipf(cl.zipf(corpus))
     """
     ax = new_axes(ax)
-    for name, fit, colour in _each(results, "zipf", "slope", ax):
+    for name, fit, look in _each(results, "zipf", "slope", ax):
         curve = fit.points[["rank", "frequency", "fitted"]]
         label = f"slope {_stated(fit, 'slope')}, shift {fit.shift:.1f}"
-        _draw(ax, curve, curve["rank"] <= fit.ranks, ".", colour, name, "Zipf–Mandelbrot", label)
+        _draw(ax, curve, curve["rank"] <= fit.ranks, False, look, name, "Zipf–Mandelbrot", label)
         if not name:
             _name_some_words(ax, fit.table)
     _log_axes(ax, "Zipf's law: frequency falls with rank", "Rank", "Frequency")
@@ -123,11 +130,11 @@ def spectrum(results: Fits, ax: Axes | None = None) -> Axes:
     >>> cl.plot.spectrum(cl.zipf(corpus))
     """
     ax = new_axes(ax)
-    for name, fit, colour in _each(results, "zipf", "alpha", ax):
+    for name, fit, look in _each(results, "zipf", "alpha", ax):
         assert fit.spectrum is not None
         curve = fit.spectrum[["frequency", "share", "fitted"]]
         label = f"α {_stated(fit, 'alpha')} from frequency {fit.xmin:,}"
-        _draw(ax, curve, curve["frequency"] >= fit.xmin, ".", colour, name, "Power law", label)
+        _draw(ax, curve, curve["frequency"] >= fit.xmin, False, look, name, "Power law", label)
     _log_axes(ax, "The frequency spectrum", "Frequency", "Types with this frequency or more")
     ax.yaxis.set_major_formatter(
         FuncFormatter(lambda share, _: f"{np.format_float_positional(round(100 * share, 9), trim='-')}%")
@@ -143,19 +150,19 @@ def heaps(results: Fits, ax: Axes | None = None) -> Axes:
     >>> cl.plot.heaps({"acts": cl.heaps(corpus), "news": cl.heaps(news)})
     """
     ax = new_axes(ax)
-    for name, fit, colour in _each(results, "heaps", "beta", ax):
+    for name, fit, look in _each(results, "heaps", "beta", ax):
         curve = fit.table[fit.table["words"] >= fit.words / 1000]
         label = f"β {_stated(fit, 'beta')}, k {fit.k:.1f}"
-        _draw(ax, curve, curve["words"] >= fit.words / 100, "-", colour, name, "Heaps' law", label)
+        _draw(ax, curve, curve["words"] >= fit.words / 100, True, look, name, "Heaps' law", label)
         ahead = [fit.words, fit.forecast_words]
         told = {} if name else {"label": f"Forecast: {fit.forecast:,} types in {fit.forecast_words:,} words"}
-        ax.plot(ahead, [fit.types, fit.forecast], ":", color=colour, **told)  # type: ignore[arg-type]
+        ax.plot(ahead, [fit.types, fit.forecast], ":", color=look.colour, **told)  # type: ignore[arg-type]
         if interval := fit.interval("forecast"):
             ax.fill_between(
-                ahead, [fit.types, interval[0]], [fit.types, interval[1]], color=colour, alpha=0.15, lw=0
+                ahead, [fit.types, interval[0]], [fit.types, interval[1]], color=look.colour, alpha=0.15, lw=0
             )
     _log_axes(ax, "Heaps' law: the vocabulary grows ever more slowly", "Words read", "Types met")
-    _legend(ax, "upper left")
+    _legend(ax, "lower right")
     return ax
 
 
@@ -166,13 +173,15 @@ def luhn(results: Fits, ax: Axes | None = None) -> Axes:
     >>> cl.plot.luhn(cl.luhn(corpus))
     """
     ax = new_axes(ax)
-    for name, fit, colour in _each(results, "luhn", "upper", ax):
+    for name, fit, look in _each(results, "luhn", "upper", ax):
         shown = fit.points
         label = f"{fit.significant:,} types occur {fit.lower:,} to {fit.upper:,} times"
-        ax.plot(shown["rank"], shown["frequency"], color=colour, label=name + label)
+        ax.plot(
+            shown["rank"], shown["frequency"], color=look.colour, linestyle=look.dashes, label=name + label
+        )
         first, last = fit.common + 0.5, fit.common + fit.significant + 0.5
-        ax.axvspan(max(first, 1), max(last, 1), color=colour, alpha=0.08, lw=0)
-        ax.vlines([max(first, 1), last], 0, 1, colour, ":", transform=ax.get_xaxis_transform(), lw=1)
+        ax.axvspan(max(first, 1), max(last, 1), color=look.colour, alpha=0.08, lw=0)
+        ax.vlines([max(first, 1), last], 0, 1, look.colour, ":", transform=ax.get_xaxis_transform(), lw=1)
     _log_axes(ax, "Luhn's cut-offs: the words in between carry the content", "Rank", "Frequency")
     if isinstance(results, Fit):
         _draw_resolving_power(ax, results)
@@ -186,8 +195,8 @@ def _draw_resolving_power(ax: Axes, fit: Fit) -> None:
     if not any(curve["resolving_power"]):  # one document: there is nothing to tell apart
         return
     right = ax.twinx()
-    right.plot(curve["rank"], curve["resolving_power"], color=COLOURS[1])
-    right.set_ylabel("Mean resolving power (bits)", color=COLOURS[1])
+    right.plot(curve["rank"], curve["resolving_power"], "--", color=COLOURS[1])
+    right.set_ylabel("Mean resolving power (bits; dashed)", color=COLOURS[1])
     right.tick_params(axis="y", colors=COLOURS[1])
     right.set_ylim(top=right.get_ylim()[1] * 1.15)
     right.grid(False)
@@ -225,7 +234,7 @@ def tag_shares(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     require_table(table, "tag", "share", made_by="tag_counts")
     ax = new_axes(ax)
     mark_generated(ax, table)
-    series = {"This corpus": ("share", COLOURS[0]), "PAWaC": ("pawac_share", GREY)}
+    series = {"This corpus": ("share", COLOURS[0]), "PAWaC": ("pawac_share", LIGHT)}
     series = {label: style for label, style in series.items() if style[0] in table}
     width = 0.8 / len(series)
     for number, (label, (column, colour)) in enumerate(series.items()):
@@ -265,7 +274,9 @@ def keywords(table: pd.DataFrame, ax: Axes | None = None, *, limit: int = 20) ->
     }
     for clumped, rows in top.groupby(top["dp"] > CLUMPED):
         name, colour = kinds[bool(clumped)]
-        bars = ax.barh(rows.index, rows[measure], 0.7, color=colour, label=name)
+        bars = ax.barh(
+            rows.index, rows[measure], 0.7, facecolor=colour, hatch="////" if clumped else "", label=name
+        )
         ax.bar_label(bars, [f"{count:,}×" for count in rows["frequency"]], padding=3, color=GREY, fontsize=8)
     name_rows(ax, (shortened(item, 44) for item in top["item"]))
     ax.set_xlim(0, 1.12 * top[measure].max())
@@ -286,10 +297,10 @@ def perplexity(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """
     require_table(table, "text", "order", "perplexity", "unknown_share", made_by="perplexity")
     ax = new_axes(ax)
-    for name, rows in table.groupby("text", sort=False):
+    for place, (name, rows) in enumerate(table.groupby("text", sort=False)):
         unknown = f"{rows['unknown_share'].iloc[0]:.1%} unknown"
         label = f"{name}: {rows['perplexity'].iloc[-1]:,.1f}; {unknown}"
-        ax.plot(rows["order"], rows["perplexity"], "o-", label=label)
+        ax.plot(rows["order"], rows["perplexity"], label=label, **look_of(place).line)
     ax.set(yscale="log", xticks=table["order"].unique(), title="How well the model predicts each text")
     ax.set(xlabel="Order: the length of the n-grams", ylabel="Perplexity (lower is better)")
     log_axis(ax.yaxis, (1, 2, 5))

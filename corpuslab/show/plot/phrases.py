@@ -19,6 +19,7 @@ from corpuslab.show.style import (
     count_axis,
     legend_below,
     log_axis,
+    look_of,
     mark_generated,
     name_rows,
     new_axes,
@@ -29,7 +30,7 @@ from corpuslab.show.style import (
 from corpuslab.validate import require_flags, require_table
 
 NO_PHRASES = "No phrase fills its quotation marks."
-KINDS_OF_USE = [("quoted", -0.2, COLOURS[1], "In quotation marks"), ("unquoted", 0.2, COLOURS[0], "Without")]
+KINDS_OF_USE = [("quoted", -0.2, look_of(1), "In quotation marks"), ("unquoted", 0.2, look_of(0), "Without")]
 
 
 def _bars(ax: Axes, names: pd.Series, counts: pd.Series, colour: str, slots: int = 0) -> None:
@@ -76,9 +77,11 @@ def phrase_ranks(ranks: pd.DataFrame | dict[str, pd.DataFrame], ax: Axes | None 
     if not (named := {name: table for name, table in named.items() if len(table)}):
         return say_instead(ax, NO_PHRASES)
     for number, (name, table) in enumerate(named.items()):
-        shown, colour = table.iloc[log_spaced(1, len(table), 600) - 1], COLOURS[number % len(COLOURS)]
+        shown, (colour, _, marker, _) = table.iloc[log_spaced(1, len(table), 600) - 1], look_of(number)
         slope = f" (slope {table.attrs['slope']:.2f})" if "slope" in table.attrs else ""
-        ax.plot(shown["rank"], shown["frequency"], ".", markersize=3.5, color=colour, label=f"{name}{slope}")
+        ax.plot(
+            shown["rank"], shown["frequency"], marker, markersize=2.5, color=colour, label=f"{name}{slope}"
+        )
         ax.plot(shown["rank"], shown["fitted"], "--", linewidth=0.9, color=colour)
     ax.set(
         title="Zipf's law among quoted phrases", xscale="log", yscale="log", xlabel="Rank", ylabel="Frequency"
@@ -111,21 +114,22 @@ def chronology(uses: pd.DataFrame, ax: Axes | None = None, *, per_million: bool 
         )
     places, handles, labels = np.arange(len(time.names)), list[Any](), []
     parts = largest_groups(uses, uses.attrs.get("group"), time, 4)
-    for number, (group, rows) in enumerate(parts.items()):
+    for group, (rows, own) in parts.items():
         words = time.values(rows, "words")
-        for name, shift, colour, label in KINDS_OF_USE:
+        for name, shift, kind, label in KINDS_OF_USE:
             values = time.values(rows, name)
             if per_million:
                 values = 1e6 * values / np.where(words > 0, words, np.nan)
             if len(parts) > 1:
-                look: dict[str, Any] = {"color": COLOURS[number], "marker": "o", "markersize": 3}
+                look: dict[str, Any] = own.line | {"markersize": 3.5}
                 look |= {} if name == "quoted" else {"linestyle": ":", "markerfacecolor": "white"}
-                handles += ax.plot(places, values, linewidth=1.2 * time.is_time, **look)
+                look |= {} if time.is_time else {"linestyle": ""}
+                handles += ax.plot(places, values, linewidth=1.2, **look)
                 label = f"{shortened(group, 20)}, {name}"
             elif len(places) <= MAX_BARS / 2 or not time.is_time:
-                handles.append(ax.bar(places + shift, values, 0.4, color=colour))
+                handles.append(ax.bar(places + shift, values, 0.4, **kind.bar))
             else:
-                handles += ax.plot(places, values, color=colour, linewidth=1, marker=".", markersize=2)
+                handles += ax.plot(places, values, linewidth=1, markersize=2, **kind.line)
             labels.append(f"{label} ({rows[name].sum():,})")
     ax.set(title=f"“{phrase}”{', in all its forms' if uses.attrs.get('inflected') else ''}")
     ax.set(ylabel="Uses per million words" if per_million else "Uses", ylim=(0, None))
@@ -207,8 +211,8 @@ def fading_quotes(table: pd.DataFrame, ax: Axes | None = None, *, limit: int = 1
     places = np.arange(len(top))
     ax.hlines(places, top["late_share"], top["early_share"], color=GREY, linewidth=1)
     dots = [
-        ax.scatter(top[name], places, 28, colour, zorder=3, clip_on=False)
-        for name, colour in (("early_share", COLOURS[1]), ("late_share", COLOURS[0]))
+        ax.scatter(top[name], places, 28, colour, marker=marker, zorder=3, clip_on=False)
+        for name, colour, marker in (("early_share", COLOURS[1], "o"), ("late_share", COLOURS[0], "<"))
     ]
     ax.set_yticks(places, [shortened(phrase, 36) for phrase in top["phrase"]])
     ax.set(title="Phrases that lose their quotation marks", xlabel="Share of uses in quotation marks")

@@ -16,6 +16,7 @@ from corpuslab.show.style import (
     LIGHT,
     NUMBERS,
     legend_below,
+    look_of,
     mark_generated,
     name_rows,
     new_axes,
@@ -116,7 +117,10 @@ def contrast(table: pd.DataFrame, ax: Axes | None = None, *, limit: int = 24) ->
     mark_generated(ax, table)
     if top.empty:
         return say_instead(ax, "No collocate leans to either side.")
-    for sign, colour in zip((1, -1), COLOURS, strict=False):
+    names = table.attrs.get("names", ["first", "second"])
+    whose, ranking = table.attrs.get("groups", names), table.attrs.get("ranking", ())
+    colours = [look_of(place, name, ranking).colour for place, name in enumerate(whose)]
+    for sign, colour in zip((1, -1), colours, strict=True):
         for is_sure in (True, False):
             chosen = (top["log_ratio"] * sign > 0) & ((top["p_adjusted"] <= SIGNIFICANT) == is_sure)
             ax.barh(
@@ -130,8 +134,8 @@ def contrast(table: pd.DataFrame, ax: Axes | None = None, *, limit: int = 24) ->
     ax.xaxis.set_major_formatter(lambda value, _: f"{2 ** abs(value):.3g}×")
     ax.axvline(0, color="0.3", linewidth=0.8)
     ax.set(title="What sets them apart", xlabel="Times as likely; pale bars may be chance")
-    keys = [ax.plot([], [], "s", color=colour)[0] for colour in COLOURS[:2]]
-    legend_below(ax, keys, [shortened(name, 36) for name in table.attrs.get("names", ["first", "second"])])
+    keys = [ax.plot([], [], arrow, color=colour)[0] for arrow, colour in zip("<>", colours, strict=True)]
+    legend_below(ax, keys, [shortened(name, 36) for name in names])
     return ax
 
 
@@ -150,11 +154,13 @@ def network(
     require_number("limit", limit)
     ties: dict[tuple[str, str], float] = {}
     hubs: list[str] = []
+    colours = {}
     for table in listed:
         require_table(table, "item", "log_dice", made_by="collocations")
         for name, rows in _by_group(table):
             query = table.attrs.get("query", name)
             hubs.append(hub := name if name == query or len(listed) == 1 else f"{query}, {name}")
+            colours[hub] = look_of(len(hubs) - 1, name, table.attrs.get("ranking", ())).colour
             best = rows[rows["item"] != query].sort_values("log_dice", ascending=False, kind="stable")
             best = best.drop_duplicates("item").head(limit)
             ties |= {(hub, item): dice for item, dice in zip(best["item"], best["log_dice"], strict=True)}
@@ -170,7 +176,6 @@ def network(
     ends = np.array([[nodes.index(name) for name in pair] for pair in ties])
     places, strengths = _laid_out(ends, len(nodes)), np.array(list(ties.values()))
     widths = 0.6 + 2.4 * (strengths - strengths.min()) / max(np.ptp(strengths), 1)
-    colours = {hub: COLOURS[number % len(COLOURS)] for number, hub in enumerate(hubs)}
     for (hub, _), pair, width in zip(ties, ends, widths, strict=True):
         ax.plot(*places[pair].T, color=colours[hub], linewidth=width, alpha=0.45)
     for name, (x, y) in zip(nodes, places, strict=True):

@@ -13,8 +13,10 @@ from corpuslab.analyse.strategies.compare import MEASURES
 from corpuslab.show.style import (
     COLOURS,
     GREY,
+    HATCHES,
     LIGHT,
     count_axis,
+    look_of,
     mark_generated,
     name_rows,
     new_axes,
@@ -98,10 +100,12 @@ def strategy_classes(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     columns = [name for name in table if name.startswith("share_")]
     colours = [*(colour for colour, _ in zip(cycle(CLASS_COLOURS), columns[1:])), LIGHT]
     left = np.zeros(len(table))
-    for column, colour in zip(columns, colours, strict=True):
+    for column, colour, hatch in zip(columns, colours, cycle(["", *HATCHES])):
         shares = table[column].fillna(0).to_numpy()
         name = column.removeprefix("share_")
-        bars = ax.barh(range(len(table)), shares, 0.62, left, color=colour, edgecolor="white", label=name)
+        hatch = "" if colour == LIGHT else hatch  # the first two and the last differ in darkness
+        look: dict = {"color": colour, "hatch": hatch, "edgecolor": "white"}
+        bars = ax.barh(range(len(table)), shares, 0.62, left, label=name, **look)
         figures = [f"{share:.0%}" if share >= 0.05 else "" for share in shares]
         ax.bar_label(bars, figures, label_type="center", color="white" if colour == COLOURS[0] else "black")
         left += shares
@@ -179,8 +183,9 @@ def town_curves(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = new_axes(ax)
     if table.empty:
         return say_instead(ax, "No query names a town.")
-    for (name, curve), dashes in zip(table.groupby("strategy", sort=False), cycle(["-", "--", "-."])):
-        ax.plot(curve["towns"], curve["documents"], dashes, label=_short(name), clip_on=False)
+    for place, (name, curve) in enumerate(table.groupby("strategy", sort=False)):
+        look: dict = look_of(place).line | {"markersize": 4, "markevery": 1 + len(curve) // 12}
+        ax.plot(curve["towns"], curve["documents"], label=_short(name), clip_on=False, **look)
     ax.plot([0, 1], [0, 1], ":", color=GREY, label="every town alike")
     by_people = table.attrs.get("order") == "population"
     ax.set(xlim=(0, 1), ylim=(0, 1), ylabel="Share of the documents")
@@ -207,10 +212,9 @@ def classify(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     counts = pd.crosstab(table["label"], table["by"])
     ax = _rows(ax, map(_short, counts.index), 0.4)
     left = np.zeros(len(counts))
-    for by, column in counts.items():
-        bars = ax.barh(
-            range(len(counts)), column, 0.62, left, label=f"by {'a' if by == 'person' else 'the'} {by}"
-        )
+    for place, (by, column) in enumerate(counts.items()):
+        label = f"by {'a' if by == 'person' else 'the'} {by}"
+        bars = ax.barh(range(len(counts)), column, 0.62, left, label=label, **look_of(place).bar)
         left += column.to_numpy()
     ax.bar_label(bars, [f"{count:,.0f}" for count in left], padding=3)
     ax.set(xlim=(0, 1.1 * left.max()), xlabel="Documents")

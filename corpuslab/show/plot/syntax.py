@@ -9,10 +9,11 @@ from matplotlib.textpath import TextToPath
 
 from corpuslab.errors import CorpusError
 from corpuslab.show.style import (
-    COLOURS,
     GREY,
+    THE_REST,
     count_axis,
     legend_below,
+    look_of,
     mark_generated,
     new_axes,
     say_instead,
@@ -22,7 +23,7 @@ from corpuslab.show.style import (
 from corpuslab.validate import require_number, require_table
 
 KINDS = {"PER": "People", "LOC": "Places", "ORG": "Organisations", "MISC": "Others"}
-COLOUR_OF = dict(zip(KINDS, COLOURS, strict=False))
+LOOKS = {kind: look_of(place) for place, kind in enumerate(KINDS)}
 MAX_WORDS = 120
 # A tree is laid out in points: the height of a level of arcs, the least gap between words, and type sizes.
 LEVEL, GAP, WORD_SIZE, LABEL_SIZE = 14, 10, 10, 7
@@ -42,7 +43,8 @@ def entities(table: pd.DataFrame, ax: Axes | None = None, *, limit: int = 20) ->
     if top.empty:
         return say_instead(ax, "No names were found.")
     places = np.arange(len(top))
-    bars = ax.barh(places, top["frequency"], 0.7, color=[COLOUR_OF.get(kind, GREY) for kind in top["kind"]])
+    colours, _, _, hatches = zip(*(LOOKS.get(kind, THE_REST) for kind in top["kind"]), strict=True)
+    bars = ax.barh(places, top["frequency"], 0.7, color=colours, hatch=hatches)
     counts = zip(top["frequency"], top["documents"], strict=True)
     ax.bar_label(bars, [f"{times:,} ({documents:,})" for times, documents in counts], padding=3, fontsize=7.5)
     ax.set_yticks(places, [shortened(item, 34) for item in top["item"]])
@@ -52,7 +54,7 @@ def entities(table: pd.DataFrame, ax: Axes | None = None, *, limit: int = 20) ->
     ax.grid(False, axis="y")
     count_axis(ax.xaxis)
     if kinds := [kind for kind in KINDS if kind in set(top["kind"])]:
-        legend_below(ax, [Patch(color=COLOUR_OF[kind]) for kind in kinds], [KINDS[kind] for kind in kinds])
+        legend_below(ax, [Patch(**LOOKS[kind].bar) for kind in kinds], [KINDS[kind] for kind in kinds])
     return ax
 
 
@@ -96,7 +98,7 @@ def tree(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for place, form, tag, kind, is_match in zip(
         places, words, tags, kinds, tokens.get("match", [False] * len(words)), strict=True
     ):
-        colour, weight = COLOUR_OF.get(kind, "black"), "bold" if is_match else "normal"
+        colour, weight = LOOKS[kind].colour if kind in LOOKS else "black", "bold" if is_match else "normal"
         ax.text(place, -12, form, size=WORD_SIZE, ha="center", color=colour, weight=weight)
         for depth, label, shade in ((-24, tag, GREY), (-35, kind, colour)):
             ax.text(place, depth, "" if label == "_" else label, size=LABEL_SIZE, ha="center", color=shade)

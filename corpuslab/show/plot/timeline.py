@@ -14,8 +14,11 @@ from corpuslab.errors import counted
 from corpuslab.show.style import (
     COLOURS,
     GREY,
+    THE_REST,
+    Look,
     count_axis,
     legend_below,
+    look_of,
     mark_generated,
     new_axes,
     say_instead,
@@ -117,19 +120,22 @@ class Timeline:
 
 def largest_groups(
     table: pd.DataFrame, group: str | None, time: Timeline, most: int = len(COLOURS)
-) -> dict[str, pd.DataFrame]:
-    """The rows of each group, the largest first. Groups past `most` are put together, or left off."""
+) -> dict[str, tuple[pd.DataFrame, Look]]:
+    """Each group's rows and look, the largest first. Groups past `most` are put together, or left off."""
     if group not in table.columns:
-        return {"": table}
+        return {"": (table, look_of(0))}
     sizes = table.groupby(group)["documents"].sum().sort_values(ascending=False, kind="stable")
     sizes = sizes[sizes > 0]
     if table.attrs.get("groups_overlap") and len(sizes) > most:  # a sum of tags would count documents twice
         time.left_off.append(counted(len(sizes) - most, "smaller group"))
         sizes = sizes[:most]
     named = sizes.index if len(sizes) <= most else sizes.index[: most - 1]
-    parts = {str(name): table[table[group] == name] for name in named}
+    parts = {
+        str(name): (table[table[group] == name], look_of(place, name, table.attrs.get("ranking", ())))
+        for place, name in enumerate(named)
+    }
     if len(named) < len(sizes):
-        parts[f"{len(sizes) - len(named):,} others"] = table[~table[group].isin(named)]
+        parts[f"{len(sizes) - len(named):,} others"] = table[~table[group].isin(named)], THE_REST
     return parts
 
 
@@ -145,19 +151,18 @@ def counts_over_time(counts: pd.DataFrame, ax: Axes | None = None) -> Axes:
     if not time.names:
         return say_instead(ax, time.why_empty())
     group = next((name for name in counts.columns[:2] if name not in ("period", "documents", "empty")), None)
-    # Colours go by all the documents, shown or not, so that a source has the same one in every figure.
     every = largest_groups(counts, group, time)
-    parts = {name: rows for name, rows in every.items() if time.values(rows, "documents").any()}
-    colours = [colour for name, colour in zip(every, COLOURS, strict=False) if name in parts]
+    parts = {name: rows for name, (rows, _) in every.items() if time.values(rows, "documents").any()}
+    looks = [every[name][1] for name in parts]
     whose = f", by {group}" if len(parts) > 1 else f": {shortened(next(iter(parts)), 40)}" if group else ""
     title = f"Documents a {time.by}" if time.is_calendar else f"Documents by {time.by}"
     ax.set(title=title + whose.replace(", by", ", by" if time.is_calendar else " and"), ylabel="Documents")
     series = [(time.values(rows, "documents"), time.values(rows, "empty")) for rows in parts.values()]
     most_bars = MAX_BARS if len(parts) == 1 else 3 if time.is_calendar else 7
     if len(time.names) <= most_bars or not time.is_time:
-        handles, for_empty = _bars(ax, series, colours)
+        handles, for_empty = _bars(ax, series, looks)
     else:
-        handles, for_empty = _lines(ax, series, colours, cyclic=not time.is_calendar)
+        handles, for_empty = _lines(ax, series, looks, cyclic=not time.is_calendar)
     keys = list(zip(handles, map(shortened, parts), strict=True)) if len(parts) > 1 else []
     if keys := keys + for_empty:
         legend_below(ax, [handle for handle, _ in keys], [label for _, label in keys])
@@ -170,11 +175,11 @@ def counts_over_time(counts: pd.DataFrame, ax: Axes | None = None) -> Axes:
 Counts = list[tuple[np.ndarray, np.ndarray]]
 
 
-def _bars(ax: Axes, series: Counts, colours: list[str]) -> tuple[list, list]:
+def _bars(ax: Axes, series: Counts, looks: list[Look]) -> tuple[list, list]:
     handles, for_empty, width = [], [], 0.8 / len(series)
     for number, (documents, empty) in enumerate(series):
         places = np.arange(len(documents)) - 0.4 + width * (number + 0.5)
-        bars = ax.bar(places, documents, width, color=colours[number])
+        bars = ax.bar(places, documents, width, **looks[number].bar)
         handles.append(bars)
         if empty.any() and any((part < whole).any() for whole, part in series):
             veil = ax.bar(places, empty, width, documents - empty, color="white", alpha=0.55)
@@ -187,15 +192,15 @@ def _bars(ax: Axes, series: Counts, colours: list[str]) -> tuple[list, list]:
     return handles, for_empty
 
 
-def _lines(ax: Axes, series: Counts, colours: list[str], cyclic: bool) -> tuple[list, list]:
+def _lines(ax: Axes, series: Counts, looks: list[Look], cyclic: bool) -> tuple[list, list]:
     handles, for_empty = [], []
-    for (documents, empty), colour in zip(series, colours, strict=True):
+    for (documents, empty), look in zip(series, looks, strict=True):
         used = np.flatnonzero(documents)  # a line begins and ends with its source
         places = np.arange(len(documents)) if cyclic else np.arange(used[0], used[-1] + 1)
-        look: dict = {"color": colour, "linewidth": 1.5 if len(documents) < 150 else 0.9}
-        marker = "o" if len(documents) <= 40 or len(places) == 1 else ""
-        handles += ax.plot(places, documents[places], marker=marker, markersize=3, clip_on=False, **look)
+        width = 1.5 if len(documents) < 150 else 0.9
+        marks: dict = {"markersize": 4, "markevery": 1 if len(documents) <= 40 else len(documents) // 20}
+        handles += ax.plot(places, documents[places], linewidth=width, clip_on=False, **marks, **look.line)
         if empty.max() > 0.02 * documents.max() and empty.sum() < documents.sum():
-            ax.plot(places, (documents - empty)[places], linestyle=":", **look)
+            ax.plot(places, (documents - empty)[places], linestyle=":", color=look.colour, linewidth=width)
             for_empty = [(Line2D([], [], color=GREY, linestyle=":"), "With text only")]
     return handles, for_empty

@@ -4,18 +4,18 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from corpuslab.errors import counted
 from corpuslab.formats.tables.write import with_written_dates
 from corpuslab.show.style import (
-    COLOURS,
     GREY,
     NUMBERS,
     count_axis,
     log_axis,
+    look_of,
     mark_generated,
     new_axes,
     say_instead,
@@ -29,7 +29,6 @@ NO_PAIRS = "No source has two documents with a title."
 MAX_PANELS = 4
 # Past this many pairs, dots would hide each other, so shades of density take their place.
 MAX_DOTS = 4000
-SHADES = LinearSegmentedColormap.from_list("density", ["#8EC4E6", COLOURS[0], "#04243B"])
 
 
 def _similarity_label(table: pd.DataFrame) -> str:
@@ -48,12 +47,13 @@ def title_similarity(pairs: pd.DataFrame, ax: Axes | None = None, *, level: floa
     require_table(pairs, "similarity", "previous", made_by="title_similarity")
     require_number("level", level, most=1, whole=False)
     sources = pairs["source"].unique() if "source" in pairs else []
+    colours = [look_of(0, name, pairs.attrs.get("ranking", ())).colour for name in sources[:MAX_PANELS]]
     drawing: Axes | Figure
     if ax is None and 1 < len(sources) <= MAX_PANELS:
         drawing, panels = plt.subplots(len(sources), figsize=(6.8, 1 + 1.7 * len(sources)))
         columns = pairs[[name for name in ("similarity", "date", "date_precision") if name in pairs]]
-        for panel, source in zip(panels, sources, strict=True):
-            _pairs_in_order(panel, columns[pairs["source"] == source], level, shortened(source, 40), True)
+        for panel, source, colour in zip(panels, sources, colours, strict=True):
+            _pairs_in_order(panel, columns[pairs["source"] == source], level, shortened(source, 40), colour)
         drawing.suptitle("Similarity of consecutive titles", x=0.01, ha="left", weight="bold", size=10.5)
         drawing.supylabel(_similarity_label(pairs), size=9)
         ax = panels[-1]
@@ -62,7 +62,13 @@ def title_similarity(pairs: pd.DataFrame, ax: Axes | None = None, *, level: floa
         if pairs.empty:
             return say_instead(ax, NO_PAIRS)
         name = shortened(sources[0], 40) if len(sources) == 1 else counted(len(sources), "source")
-        _pairs_in_order(ax, pairs, level, name if len(sources) else "", len(sources) <= 1)
+        _pairs_in_order(
+            ax,
+            pairs,
+            level,
+            name if len(sources) else "",
+            None if len(sources) > 1 else next(iter(colours), look_of(0).colour),
+        )
         ax.set_title("Similarity of consecutive titles", pad=20)
         ax.set_ylabel(_similarity_label(pairs))
     assert ax is not None
@@ -72,17 +78,19 @@ def title_similarity(pairs: pd.DataFrame, ax: Axes | None = None, *, level: floa
     return drawing
 
 
-def _pairs_in_order(ax: Axes, pairs: pd.DataFrame, level: float, name: str, with_dates: bool) -> None:
+def _pairs_in_order(ax: Axes, pairs: pd.DataFrame, level: float, name: str, colour: str | None) -> None:
+    """Several sources in a row have no `colour` of their own, and no dates that run in order."""
+    with_dates, colour = colour is not None, colour or GREY
     values, places = pairs["similarity"].to_numpy(), np.arange(1, len(pairs) + 1)
     high = values >= level
     size = 14 if len(values) < 200 else 5
     if len(values) <= MAX_DOTS:
-        ax.scatter(places[~high], values[~high], size, COLOURS[0], alpha=0.55, linewidths=0)
+        ax.scatter(places[~high], values[~high], size, colour, alpha=0.45, linewidths=0)
     else:
-        _density(ax, places, values)
+        _density(ax, places, values, colour)
     if len(values) <= MAX_DOTS or high.sum() <= MAX_DOTS / 8:
-        ax.scatter(places[high], values[high], size + 2, COLOURS[1], linewidths=0, zorder=3)
-    ax.axhline(level, color=COLOURS[1], linewidth=0.7, linestyle="--")
+        ax.scatter(places[high], values[high], size + 6, colour, marker="^", linewidths=0, zorder=3)
+    ax.axhline(level, color=GREY, linewidth=0.7, linestyle="--")
     summary = f"{counted(len(values), 'pair')}, {high.sum():,} of them at {level:.0%} or more"
     ax.annotate(f"{name}: {summary}" if name else summary, (0, 1), (0, 4), "axes fraction", "offset points")
     ax.set(ylim=(-0.03, 1.03), xlim=(0.5 - len(values) / 100, 0.5 + len(values) * 1.01))
@@ -98,11 +106,13 @@ def _pairs_in_order(ax: Axes, pairs: pd.DataFrame, level: float, name: str, with
     ax.set_xticks(ticks, labels)
 
 
-def _density(ax: Axes, places: np.ndarray, values: np.ndarray) -> None:
+def _density(ax: Axes, places: np.ndarray, values: np.ndarray, colour: str) -> None:
     """The scale is logarithmic and starts well above white, so that a lone pair shows among millions."""
     cells, x, y = np.histogram2d(places, values, (160, 50), [(0.5, len(places) + 0.5), (0, 1)])
     shown = np.ma.masked_equal(cells.T, 0)
-    mesh = ax.pcolormesh(x, y, shown, cmap=SHADES, norm=LogNorm(1, max(cells.max(), 10)), rasterized=True)
+    full = np.array(to_rgb(colour))
+    shades = LinearSegmentedColormap.from_list("density", [0.55 + 0.45 * full, full, 0.3 * full])
+    mesh = ax.pcolormesh(x, y, shown, cmap=shades, norm=LogNorm(1, max(cells.max(), 10)), rasterized=True)
     bar = ax.figure.colorbar(mesh, ax=ax, label="Pairs in a cell", format=NUMBERS, pad=0.015, aspect=30)
     bar.ax.yaxis.set_minor_formatter(NullFormatter())
     bar.outline.set_visible(False)  # type: ignore[operator]

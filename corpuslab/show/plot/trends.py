@@ -14,9 +14,11 @@ from corpuslab.errors import counted
 from corpuslab.show.plot.timeline import Timeline, largest_groups
 from corpuslab.show.style import (
     COLOURS,
+    DASHES,
     GREY,
     NUMBERS,
     legend_below,
+    look_of,
     mark_generated,
     name_rows,
     new_axes,
@@ -27,7 +29,6 @@ from corpuslab.show.style import (
 from corpuslab.validate import require_number, require_table
 
 FEW_WORDS = 10_000
-MARKERS, DASHES = "osD^v", ["-", "--", ":", "-."]
 SMOOTHED_PERIODS = 12  # fewer are joined by straight lines
 MOST_BARS = 250  # more intervals than this would hide the rates
 
@@ -59,12 +60,14 @@ def trend(table: pd.DataFrame, ax: Axes | None = None, *, smooth: float | None =
         words, hits = time.values(rows, "words"), time.values(rows, "hits")
         rates = 1e6 * hits / np.where(words > 0, words, np.nan)
         look["markersize"] = 4 if len(places) <= 60 else 2
+        look |= {} if width else {"linestyle": ""}
         handles.append(Line2D([], [], linewidth=width, **look))
         # The lines' points stand a little apart, so that no interval hides another.
         at = places + 0.4 * ((number + 0.5) / len(series) - 0.5)
-        ax.plot(at, rates, linewidth=0 if smooth else width, **look)
+        points: dict = look | {"linestyle": ""}
+        ax.plot(at, rates, linewidth=width, **points if smooth else look)
         if (few := (words > 0) & (words < FEW_WORDS)).any():
-            ax.plot(at[few], rates[few], linewidth=0, markerfacecolor="white", **look)
+            ax.plot(at[few], rates[few], markerfacecolor="white", **points)
             notes[f"Under {FEW_WORDS:,} words"] = {"marker": "o", "markersize": 4, "markerfacecolor": "white"}
         if smooth and width:
             ax.plot(places, _smoothed(hits, words, smooth), linewidth=width, markevery=[], **look)
@@ -95,7 +98,7 @@ def trend(table: pd.DataFrame, ax: Axes | None = None, *, smooth: float | None =
 
 
 def _series(table: pd.DataFrame, time: Timeline) -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:
-    """Each line's name, rows and look. With groups, colour tells the group and the dashes tell the query."""
+    """Each line's name, rows and look. Colour and marker tell the group; the dashes tell the query."""
     queries = list(table.groupby("query", sort=False))
     # A table that was read from a file has no notes, but its group stands before the hits.
     before = table.columns[table.columns.get_loc("hits") - 1]
@@ -103,19 +106,12 @@ def _series(table: pd.DataFrame, time: Timeline) -> Iterator[tuple[str, pd.DataF
     most = min(len(COLOURS), max(3, 2 * len(COLOURS) // len(queries)))
     for number, (query, rows) in enumerate(queries):
         if group not in table.columns:
-            turn, colour = divmod(number, len(COLOURS))
-            yield (
-                shortened(query, 34),
-                rows,
-                {"color": COLOURS[colour], "marker": MARKERS[turn % len(MARKERS)]},
-            )
+            yield shortened(query, 34), rows, look_of(number).line
             continue
-        look = {"marker": MARKERS[number % len(MARKERS)], "linestyle": DASHES[number % len(DASHES)]}
-        for (name, part), shade in zip(
-            largest_groups(rows, group, time, most).items(), COLOURS, strict=False
-        ):
+        dashes = {"linestyle": DASHES[number % len(DASHES)]} if len(queries) > 1 else {}
+        for name, (part, look) in largest_groups(rows, group, time, most).items():
             name = f"{shortened(query, 24)}: " * (len(queries) > 1) + shortened(name, 24)
-            yield name, part, look | {"color": shade}
+            yield name, part, look.line | dashes
 
 
 def _smoothed(hits: np.ndarray, words: np.ndarray, reach: float) -> np.ndarray:
