@@ -24,7 +24,7 @@ test: .venv/installed-test
 	$(PY) -m pytest -q --nbval-lax --nbval-current-env .venv/project/notebooks
 
 lab: .venv/installed
-	$(PY) -m jupyterlab notebooks
+	$(PY) -m jupyterlab --notebook-dir=. notebooks/00-start.ipynb
 
 benchmarks: .venv/installed-benchmarks
 	$(PY) benchmarks/run_all.py $(ONLY)

@@ -4,11 +4,17 @@ The public names are listed in `__init__.pyi`. Each is imported when it is first
 """
 
 import inspect as _inspect
+import sys as _sys
 
 import lazy_loader as _lazy_loader
 
 __version__ = "0.1.0"
 _load, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)
+
+if "ipykernel" in _sys.modules:
+    from corpuslab.show.cells import set_up as _set_up
+
+    _set_up()
 
 
 def __getattr__(name: str) -> object:

@@ -58,7 +58,9 @@ def _carry_out(given: argparse.Namespace) -> int:
     if given.command == "init":
         from corpuslab.study.project import init
 
-        print(f"Made {init(given.folder)}. From that folder, try: corpuslab run params/demo.yaml")
+        print(f"Made {init(given.folder)}. Start with notebooks/00-start.ipynb. From that folder, run:")
+        print("  jupyter lab --notebook-dir=. notebooks/00-start.ipynb")
+        print("For a report with no notebook open: corpuslab run params/demo.yaml")
         return 0
 
     from corpuslab.study import plan, run, verify

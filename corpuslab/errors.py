@@ -11,6 +11,10 @@ OUT_OF_MEMORY = (
 class CorpusError(Exception):
     """Something the user can mend. The message says how."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What Jupyter shows in place of a traceback."""
+        return [f"\x1b[1m{type(self).__name__}\x1b[0m: {self}"]
+
 
 class Damaged(CorpusError):
     """A file of the corpus is not as it was written. Its arguments are the file and the sign of damage."""

@@ -10,6 +10,7 @@ from typing import Any
 import platformdirs
 
 from corpuslab.errors import CorpusError
+from corpuslab.watching import bar_place
 
 
 def cache_folder() -> Path:
@@ -51,7 +52,7 @@ def fetch_package(name: str, version: str, *, platform: str = "noarch", licence:
 async def _download(name: str, version: str, platform: str, licence: str | None, folder: Path) -> None:
     import rattler
     from rattler.package_streaming import download_to_writer, extract
-    from tqdm.auto import tqdm
+    from tqdm import tqdm
 
     gateway = rattler.Gateway(cache_dir=cache_folder() / "index")
     platforms: list[Any] = [platform]  # rattler's name for this type differs between its versions
@@ -64,7 +65,7 @@ async def _download(name: str, version: str, platform: str, licence: str | None,
         archive = Path(scratch, record.file_name)
         with (
             archive.open("wb") as file,
-            tqdm.wrapattr(file, "write", total=record.size, desc=label) as counted,
+            tqdm.wrapattr(file, "write", total=record.size, desc=label, **bar_place()) as counted,
         ):
             await download_to_writer(rattler.Client(), record.url, counted)
         sha256, _ = extract(archive, folder)

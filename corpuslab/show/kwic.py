@@ -10,14 +10,14 @@ import pandas as pd
 from corpuslab.analyse.usage import concordance as plain
 from corpuslab.errors import counted
 from corpuslab.formats.tables.write import with_written_dates
-from corpuslab.show.tables import NO_MATHS, cell_text
+from corpuslab.show.tables import NO_MATHS, cell_text, result_html
 
 Arguments = ParamSpec("Arguments")
 SHOWN = 50
 NOT_SHOWN = ("document", "url", "start", "end")
 LOOKS = {
     "left": "text-align:right",
-    "match": "text-align:center;font-weight:bold",
+    "match": "text-align:center;font-weight:bold;white-space:nowrap",
     "right": "text-align:left",
 }
 METADATA = "text-align:left;white-space:nowrap"
@@ -36,11 +36,20 @@ def headline(lines: pd.DataFrame, shown: int) -> str:
 
 
 class Lines(pd.DataFrame):
-    """A DataFrame like any other, but for how it displays. Whatever is made from it is a plain one."""
+    """A DataFrame like any other, but for how it displays. What is made from it displays alike."""
 
-    def _repr_html_(self) -> str:
+    is_as_found = False  # what is made from it no longer has the lines that its `attrs` count
+
+    @property
+    def _constructor(self) -> type["Lines"]:
+        return Lines
+
+    def _repr_html_(self) -> str | None:
+        if not {"left", "match", "right"} <= set(self.columns) or not self.columns.is_unique:
+            return result_html(self)
         head = with_written_dates(self.head(SHOWN))
-        names = [name for name in head.columns if name not in NOT_SHOWN and head[name].notna().any()]
+        hidden = NOT_SHOWN if set(NOT_SHOWN) <= set(head.columns) else ()  # or else the user chose them
+        names = [name for name in head.columns if name not in hidden and head[name].notna().any()]
 
         def row(tag: str, cells: list[str]) -> str:
             parts = (
@@ -53,7 +62,8 @@ class Lines(pd.DataFrame):
         texts = [map(str if name in ("left", "right") else cell_text, head[name]) for name in names]
         body = "".join(row("td", list(cells)) for cells in zip(*texts, strict=True))
         table = f'<table class="{NO_MATHS}">{row("th", list(map(str, names)))}{body}</table>'
-        return f"<p>{headline(self, len(head))}</p>{table if body else ''}"
+        some = f"The first {SHOWN} of " * (len(self) > SHOWN) + f"{counted(len(self), 'line')}."
+        return f"<p>{headline(self, len(head)) if self.is_as_found else some}</p>{table if body else ''}"
 
 
 def _as_lines(find: Callable[Arguments, pd.DataFrame]) -> Callable[Arguments, pd.DataFrame]:
@@ -61,7 +71,7 @@ def _as_lines(find: Callable[Arguments, pd.DataFrame]) -> Callable[Arguments, pd
     def lines(*arguments: Arguments.args, **options: Arguments.kwargs) -> pd.DataFrame:
         table = find(*arguments, **options)
         shown = Lines(table, copy=False)
-        shown.attrs = table.attrs
+        shown.attrs, shown.is_as_found = table.attrs, True
         return shown
 
     return lines

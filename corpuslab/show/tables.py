@@ -106,5 +106,20 @@ def table_html(shown: Preview, caption: str | None = None) -> str:
     return above + (table if body else "")
 
 
+def result_html(table: "pd.DataFrame") -> str | None:
+    """A call's result as a cell displays it. Names and index are kept, since the next cell will use them."""
+    import pandas as pd
+
+    if table.columns.nlevels > 1 or table.index.nlevels > 1 or table.columns.empty:
+        return pd.DataFrame._repr_html_(table)
+    most = pd.get_option("display.max_rows") or len(table)
+    shown = preview(table, most if len(table) <= most else pd.get_option("display.min_rows") or most)
+    shown["columns"] = [str(table.index.name or ""), *map(str, table.columns)]
+    shown["right"].insert(0, table.index.dtype.kind in "iu")
+    for label, cells in zip(table.index, shown["cells"], strict=False):
+        cells.insert(0, cell_text(label, amount=False))
+    return table_html(shown) + (caption_html(said) if (said := remainder(shown)) else "")
+
+
 def plain(shown: Preview) -> str:
     return "\n".join("\t".join(cells) for cells in [shown["columns"], *shown["cells"]])

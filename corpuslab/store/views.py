@@ -5,8 +5,8 @@ import functools
 import inspect
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
@@ -108,10 +108,15 @@ def public(call: Call) -> Call:
 
     @functools.wraps(call)
     def checked(*arguments: Any, **options: Any) -> Any:
-        for name, value in (dict(zip(kinds, arguments, strict=False)) | options).items():
+        given = dict(zip(kinds, arguments, strict=False)) | options
+        for name, value in given.items():
             if name == "corpus" or (name in or_tables and not hasattr(value, "columns")):
                 require_corpus(value)
-        return held(*arguments, **options)
+        with ExitStack() as stack:
+            for one in given.values():
+                if isinstance(one, StoredCorpus):
+                    stack.enter_context(one.used_by(call.__name__, given))
+            return held(*arguments, **options)
 
     return cast(Call, checked)
 
@@ -184,6 +189,10 @@ class StoredCorpus:
 
     def __len__(self) -> int:
         return sum(len(shard) for shard in self.shards())
+
+    def used_by(self, call: str, arguments: Mapping[str, Any]) -> AbstractContextManager[None]:
+        """Entered for each public call. A study's corpus decides here whether to come into being."""
+        return nullcontext()
 
     def snapshot(self) -> Snapshot:
         if not self._latest or self._latest[0].revision != self.folder.revision:

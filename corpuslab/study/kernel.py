@@ -19,12 +19,14 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 from nbclient.exceptions import DeadKernelError
+from papermill.execute import ERROR_MARKER_TAG
 
 from corpuslab.errors import CorpusError
 from corpuslab.study.plan import Step
 
 # Allocators keep the memory that a large corpus took, and only the end of the process gives it back.
 KERNEL_BYTES = 1_000_000_000  # a kernel that holds more when its notebook is done is replaced
+GUIDE = "guide"  # the tag of a cell that leads from notebook to notebook, and has no place in a report
 # Run before each notebook, which then sees nothing that an earlier one defined.
 FRESH_START = """
 import os
@@ -108,9 +110,11 @@ async def _prepare(manager: AsyncKernelManager, code: str) -> None:
 def _execute(manager: AsyncKernelManager, step: Step, executed: Path) -> Any:
     executed.parent.mkdir(parents=True, exist_ok=True)
     name = step.notebook.name + (f" ({step.variant})" if step.variant else "")
+    notebook = nbformat.read(step.notebook, 4)
+    notebook.cells = [cell for cell in notebook.cells if GUIDE not in cell.metadata.get("tags", [])]
     try:
-        return papermill.execute_notebook(
-            nbformat.read(step.notebook, 4),
+        notebook = papermill.execute_notebook(
+            notebook,
             str(executed).replace("{", "{{").replace("}", "}}"),  # papermill fills in braces
             step.given,
             kernel_name="python3",
@@ -121,10 +125,30 @@ def _execute(manager: AsyncKernelManager, step: Step, executed: Path) -> Any:
         )
     except papermill.PapermillExecutionError as error:
         cause = re.sub(r"\x1b\[[\d;]*m", "", error.evalue).strip().partition("\n")[0][:600]
-        if error.ename != "CorpusError":
+        if error.ename not in ("CorpusError", "Damaged", "TooLittleText"):
             cause = f"{error.ename}: {cause}\nThe whole error is in {executed}"
-        raise CorpusError(f"{name} stopped: {cause}") from None
+        if error.ename != "TooLittleText":
+            raise CorpusError(f"{name} stopped: {cause}") from None
+        notebook = _ended_early(nbformat.read(executed, 4), cause)
     except DeadKernelError:
         raise CorpusError(
             f"{name} stopped: Python died, most likely for lack of memory. What was stored is safe."
         ) from None
+    for cell in notebook.cells:  # the bars were for the terminal
+        if "outputs" in cell:
+            cell.outputs = [one for one in cell.outputs if not _is_bar(one)]
+    nbformat.write(notebook, executed)
+    return notebook
+
+
+def _is_bar(output: Any) -> bool:
+    return output.get("name") == "stderr" and output.text.strip("\n")[:1] in ("\r", "")
+
+
+def _ended_early(notebook: Any, reason: str) -> Any:
+    """An analysis that has too little text says so as its last word, and the study goes on."""
+    cells = [one for one in notebook.cells if ERROR_MARKER_TAG not in one.metadata.get("tags", [])]
+    last = next(number for number, cell in enumerate(cells) if cell.metadata.papermill.get("exception"))
+    cells[last].outputs[-1] = nbformat.v4.new_output("stream", name="stdout", text=f"{reason}\n")
+    notebook.cells = cells[: last + 1]
+    return notebook

@@ -4,32 +4,34 @@ import base64
 import hashlib
 import io
 import os
-import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from corpuslab.corpus import Corpus
-from corpuslab.errors import CorpusError
+from corpuslab.errors import CorpusError, Damaged, counted
 from corpuslab.formats.tables.write import write_csv
 from corpuslab.parallel import Workers
 from corpuslab.show import tables
 from corpuslab.store import corrections, ledger
-from corpuslab.study.project import corpus_folder, project_of, study_name
+from corpuslab.store.views import public
+from corpuslab.study.opening import GENERATED, StudyCorpus
+from corpuslab.study.project import corpus_folder, no_corpus, project_of, studies, study_name
 from corpuslab.validate import as_list
+from corpuslab.watching import FIGURES_VARIABLE, is_read_live
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-FIGURES_VARIABLE = "CORPUSLAB_FIGURES"  # set by `corpuslab run` and `verify` to the folder for this run
-
 
 class Study:
     """Opens a study's corpus, in `corpora/<study>` unless `corpus_dir` says otherwise.
 
-    It makes the project folder the working folder, so that a path means the same in JupyterLab as in
-    `corpuslab run`.
+    The corpus is made by the first stage that adds to it. The project folder becomes the working folder, so
+    that a path means the same in JupyterLab as in `corpuslab run`.
     """
 
     def __init__(
@@ -39,13 +41,92 @@ class Study:
         self.project = project_of(Path.cwd())
         os.chdir(self.project)
         self.figures = Path(os.environ.get(FIGURES_VARIABLE) or self.project / "figures" / self.name)
-        _shorten_errors()
-        self.corpus = Corpus(corpus_folder(self.project, study, corpus_dir), language)
+        self.corpus = StudyCorpus(self.project, corpus_folder(self.project, study, corpus_dir), language)
+        self._settings = {"language": language, "corpus_dir": corpus_dir and str(corpus_dir)}
+        self._files: dict[str, Any] = {}  # what was last ingested
+
+    def start(self, inputs: Any = None, metadata: str | None = None, **options: Any) -> None:
+        """Gets a first corpus: of `inputs`, or for the study "demo" of the practice web's acts."""
+        import corpuslab as cl
+
+        if inputs and self.name in ("demo", "demo-news"):
+            raise CorpusError(
+                f"{self.name!r} is a practice study. For your own files, give `study` a new name."
+            )
+        if inputs:
+            fates = self.ingest(inputs, metadata, **options)
+            for fate in fates[fates["status"] != "done"].itertuples():
+                print(f"Not read: {counted(fate.inputs, 'file')} ({fate.reason}).")
+        elif self.name == "demo":
+            queries = cl.queries(places=cl.practice_towns())
+            with self.web(practice=True) as web:
+                cl.search(self.corpus, queries, endpoint="http://search.example", filetype="pdf", **web)
+                cl.download(self.corpus, **web)
+            cl.convert(self.corpus)
+
+    def report(self) -> None:
+        """Runs `params/<study>.yaml`, which is written if there is none, and shows links to the report."""
+        from corpuslab.study.start import report
+
+        self.corpus.require_made()
+        if FIGURES_VARIABLE not in os.environ:  # or else a report is being made already
+            report(self.project, self.name, self._files | self._settings)
+
+    def view(self, where: Mapping[str, Any] | None = None, keep_duplicates: bool = True) -> Corpus:
+        """The documents to analyse: those that meet `where`. It says how many duplicates it leaves out."""
+        self.corpus.require_made()
+        if self.corpus.is_blank:
+            raise no_corpus(self.project, self.corpus.path)
+        chosen = self.corpus.where(**where or {})
+        if is_read_live():
+            others = [repr(name) for name in studies(self.project) if name != self.name]
+            kind = " of generated practice text" * self.corpus.generated
+            more = f" `study` may also be {' or '.join(others)}." if others else ""
+            print(f"The study {self.name!r} has {counted(len(self.corpus))}{kind}.{more}")
+        if not len(chosen):
+            print("None meets `where`." if len(self.corpus) else "04-convert has made no document yet.")
+        if keep_duplicates or "duplicate" in (where or {}):
+            return chosen
+        distinct = chosen.where(duplicate=False)
+        print(f"Left out as duplicates: {len(chosen) - len(distinct):,} of {counted(len(chosen))}.")
+        return distinct
+
+    @contextmanager
+    def web(
+        self, practice: bool, files: str | None = None, delay: float | None = None
+    ) -> Iterator[dict[str, Any]]:
+        """Gives the `proxy` and `delay` for a stage that fetches: the practice web's, or the real web's."""
+        from corpuslab.practice.web import practice_web
+
+        with practice_web(practice, files) as proxy:
+            generated = bool(practice and not files)
+            self.corpus.require_kind(generated)
+            yield {"proxy": proxy, "delay": (0 if practice else 1) if delay is None else delay}
+        self.corpus.folder.remember(GENERATED, generated)
+
+    @contextmanager
+    def optional(self, lack: type[CorpusError] = CorpusError) -> Iterator[None]:
+        """A step that not every corpus allows. If this one does not, it says why and the notebook goes on."""
+        try:
+            yield
+        except Damaged:
+            raise
+        except lack as reason:
+            print(reason)
+
+    def common_word(self, corpus: Corpus) -> str:
+        """A query to try when none is given: the most frequent content word, or else any word."""
+        from corpuslab.analyse.lexis.frequencies import common_words
+
+        return next(iter(common_words(corpus, 1)), "*")
 
     def figure(
         self, name: str, drawing: "Axes | Figure", table: "pd.DataFrame | pd.Series", caption: str = ""
     ) -> None:
-        """Shows a figure, and saves it as `name.png` and `name.svg` with its table as `name.csv`."""
+        """Shows a figure, and saves it as `name.png` and `name.svg` with its table as `name.csv`.
+
+        One that has nothing to draw shows as the sentence that says why.
+        """
         import matplotlib.pyplot as plt
         from IPython.display import display
         from PIL import Image
@@ -54,7 +135,11 @@ class Study:
 
         note = self._saved(name, table, caption)
         save(drawing, self.figures / f"{name}.png")
-        plt.close(drawing.get_figure(root=True))
+        plt.close(figure := drawing.get_figure(root=True))
+        if figure and (reason := _why_blank(figure)):
+            display({"text/plain": ""}, raw=True, metadata={"corpuslab": note})  # for the manifest
+            print(reason)
+            return
         with Image.open(self.figures / f"{name}.png") as picture:
             half, buffer = picture.convert("RGB").reduce(2), io.BytesIO()
         half.save(buffer, "PNG")
@@ -63,10 +148,22 @@ class Study:
         said = {"text/html": tables.caption_html(caption), "text/plain": caption}
         display(said, raw=True, metadata={"corpuslab": {"repeats": name}})
 
-    def table(self, name: str, table: "pd.DataFrame | pd.Series", caption: str = "", rows: int = 10) -> None:
-        """Shows a table's first rows, and saves the whole as `name.csv`."""
+    def table(
+        self,
+        name: str,
+        table: "pd.DataFrame | pd.Series",
+        caption: str = "",
+        rows: int = 10,
+        *,
+        if_empty: str | None = None,
+    ) -> None:
+        """Shows a table's first rows, and saves the whole as `name.csv`. With no rows, it says `if_empty`."""
         from IPython.display import display
 
+        if if_empty is not None and not len(table):
+            (self.figures / f"{study_name(name)}.csv").unlink(missing_ok=True)  # that of an earlier run
+            print(if_empty, end="\n" if if_empty else "")
+            return
         note = self._saved(name, table, caption) | {"shown": tables.preview(_as_frame(table), rows)}
         shown = {
             "text/html": tables.table_html(note["shown"], caption),
@@ -84,13 +181,27 @@ class Study:
         from corpuslab.stages.ingest import ingest
         from corpuslab.stages.update import update
 
-        fates = ingest(self.corpus, inputs, workers, sync=True, skip=metadata or (), **options)
+        for path in filter(None, [*as_list(inputs), metadata] if not hasattr(inputs, "columns") else []):
+            self._require_file(Path(path).expanduser())
+        fates = public(ingest)(self.corpus, inputs, workers, sync=True, skip=metadata or (), **options)
         self.require_documents()
         with corrections.replacing_sheet(self.corpus.folder):
             if metadata:
                 day_first, decimal = options.get("day_first"), options.get("decimal")
                 update(self.corpus, metadata, False, day_first, decimal=decimal, of_study=True)
+        if "text_column" in fates:
+            print(f"The text was taken from the column: {fates['text_column'][0]}.")
+        print(f"The corpus has {counted(len(self.corpus))}.")
+        self._files = {"inputs": inputs, "metadata": metadata, "columns": options.get("columns") or None}
         return fates
+
+    def _require_file(self, path: Path) -> None:
+        if not path.exists():
+            uploaded = Path("notebooks", path)  # JupyterLab puts a file beside the notebook that is open
+            hint = f" Did you mean {uploaded.as_posix()!r}?" if uploaded.exists() else ""
+            raise CorpusError(
+                f"There is no file or folder {str(path)!r}. Paths start from {self.project}.{hint}"
+            )
 
     def require_documents(self) -> None:
         """Stops a study whose inputs gave no document."""
@@ -135,18 +246,19 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _why_blank(figure: "Figure") -> str | None:
+    """The sentence that a plot wrote in place of its drawing."""
+    if (
+        len(figure.axes) == 1
+        and not (ax := figure.axes[0]).axison
+        and not ax.has_data()
+        and len(ax.texts) == 1
+    ):
+        return ax.texts[0].get_text()
+    return None
+
+
 def _as_frame(table: "pd.DataFrame | pd.Series") -> "pd.DataFrame":
     if table.ndim == 1:
         table = table.rename_axis(table.index.name or "measure").to_frame(table.name or "value")
     return table.reset_index() if any(table.index.names) else table
-
-
-def _shorten_errors() -> None:
-    """In a notebook, a mistake that the user can mend shows as its message, not as a traceback."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if shell:
-
-        def show(shell: Any, kind: type, error: Exception, trace: object, tb_offset: object = None) -> None:
-            shell.showtraceback((kind, error, None), exception_only=True)
-
-        shell.set_custom_exc((CorpusError,), show)

@@ -130,7 +130,8 @@ def checked(name: str, value: Any, defaults: Mapping[str, Any], project: Path | 
     if name not in defaults:
         if re.search("key|token|password|secret", name) and not name.startswith(("keyword", "tokens")):
             raise CorpusError(f"{name}: keys are read from the environment, since parameters are published.")
-        if takers := [one.name for one in _all_notebooks(SHIPPED) if name in declared(one)]:
+        shipped = (one for one in _all_notebooks(SHIPPED) if not is_called(one, "start"))
+        if takers := [one.name for one in shipped if name in declared(one)]:
             raise CorpusError(
                 f"No notebook of this study takes `{name}`. Add {takers[0]} to `notebooks`, or leave it out."
             )

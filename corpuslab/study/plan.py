@@ -13,6 +13,15 @@ from corpuslab.study.project import corpus_folder, project_of, study_name
 
 AUDIT = "29-audit.ipynb"
 MAX_SWEEP = 200
+STANDARD_REPORT = [
+    "05-ingest",
+    "10-profile",
+    "11-word-lists",
+    "12-zipf",
+    "20-counts-over-time",
+    "21-title-similarity",
+    "22-duplicates",
+]
 
 
 @dataclass

@@ -5,7 +5,8 @@ import re
 import shutil
 from pathlib import Path
 
-from corpuslab.errors import CorpusError
+from corpuslab.errors import CorpusError, listed
+from corpuslab.store.folder import DATABASE
 
 PACKAGE = Path(__file__).resolve().parents[1]
 # In a wheel the notebooks and params lie inside the package; in a checkout, beside it.
@@ -40,3 +41,25 @@ def study_name(name: object) -> str:
 
 def corpus_folder(project: Path, study: object, corpus_dir: str | os.PathLike[str] | None) -> Path:
     return project / (Path(corpus_dir).expanduser() if corpus_dir else Path("corpora", study_name(study)))
+
+
+def studies(project: Path) -> list[str]:
+    """The names of the project's corpora."""
+    return sorted(file.parent.name for file in project.glob(f"corpora/*/{DATABASE}"))
+
+
+def no_corpus(project: Path, folder: Path) -> CorpusError:
+    """The error for a study that is mistyped, or not collected yet."""
+    others = [repr(name) for name in studies(project) if project / "corpora" / name != folder]
+    known = (
+        f"Set `study` to a study that has a corpus: {listed(others)}."
+        if others
+        else "No study here has one yet."
+    )
+    params = Path("params", f"{folder.name}.yaml")
+    ways = [f"`corpuslab run {params.as_posix()}`"] * (project / params).is_file()
+    ways.append("a notebook that collects: 00-start, 01-search, 05-ingest, 06-crawl or 07-harvest")
+    return CorpusError(
+        f"There is no corpus in {folder}. {known} Nothing has been downloaded or read for this one: "
+        f"to make it, run {', or '.join(ways)}."
+    )

@@ -17,25 +17,16 @@ import yaml
 from corpuslab import __version__
 from corpuslab.errors import CorpusError
 from corpuslab.store import conditions
-from corpuslab.store.folder import DATABASE
+from corpuslab.store.folder import DATABASE, Folder
 from corpuslab.store.identity import way_to
 from corpuslab.store.ids import digest_of
 from corpuslab.study import params as reader
 from corpuslab.study.kernel import notebook_runner
-from corpuslab.study.plan import Plan, Step, make_plan
-from corpuslab.study.project import SHIPPED, init
+from corpuslab.study.plan import AUDIT, STANDARD_REPORT, Plan, Step, make_plan
+from corpuslab.study.project import SHIPPED, init, no_corpus
 from corpuslab.validate import as_list
 
 MANIFEST = "manifest.json"
-STANDARD_REPORT = [
-    "05-ingest",
-    "10-profile",
-    "11-word-lists",
-    "12-zipf",
-    "20-counts-over-time",
-    "21-title-similarity",
-    "22-duplicates",
-]
 
 
 def _say(text: str, end: str = "\n") -> None:
@@ -48,6 +39,8 @@ def run_steps(plan: Plan, steps: list[Step], scratch: Path | None = None) -> lis
     with notebook_runner(plan.project, offline=scratch is not None) as run_notebook:
         for number, step in enumerate(steps, 1):
             _require_matches(plan, step)
+            if step.notebook.name == AUDIT and not scratch:
+                Folder(plan.corpus(step)).close()  # a report has a corpus, if only a preview's empty one
             started = time.monotonic()
             _say(f"[{number}/{len(steps)}] {step.notebook.stem} {step.variant}".strip())
             executed = (scratch or plan.report_folder) / "notebooks" / step.folder / step.notebook.name
@@ -108,16 +101,13 @@ def _versions() -> dict[str, str]:
 
 
 def _require_corpus(plan: Plan) -> None:
-    """A run of analyses alone would otherwise make an empty corpus, and report on that."""
+    """A run of analyses alone is stopped before it replaces anything, if it has no corpus."""
     for step in plan.steps:  # a notebook of the user's own may do anything
         if "where" not in step.parameters or not (SHIPPED / "notebooks" / step.notebook.name).exists():
             return
     for folder in corpus_folders(plan).values():
         if not (folder / DATABASE).exists():
-            raise CorpusError(
-                f"There is no corpus in {folder}, and none of these notebooks makes one. First run one "
-                "that does, such as 05-ingest.ipynb with `inputs`, or name a corpus in `corpus_dir`."
-            )
+            raise no_corpus(plan.project, folder)
 
 
 def _require_matches(plan: Plan, step: Step) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 
 from corpuslab.analyse.groups import UNDATED, UNKNOWN, AnyCorpus, Grouping, Groups
+from corpuslab.analyse.lexis.units import TooLittleText
 from corpuslab.analyse.quality.duplicates import THRESHOLD, repeats
 from corpuslab.analyse.strategies.sampling import lots
 from corpuslab.errors import CorpusError
@@ -46,7 +47,7 @@ def splits(
     table = table.with_columns(pl.col("id").min().over("group").alias("group"))
     groups = table.group_by("group").agg(pl.len(), pl.col("lot").sort_by("id").first()).sort("lot", "group")
     if groups.height < sum(share > 0 for share in parts):
-        raise CorpusError(
+        raise TooLittleText(
             f"Too little to split: {len(ids):,} documents make {groups.height} independent groups."
         )
     sides = groups.select("group", split=pl.Series(NAMES).gather(_dealt(groups["len"].to_list(), parts)))

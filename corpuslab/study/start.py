@@ -1,0 +1,62 @@
+"""From a notebook to its study's report, with no terminal."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Mapping
+from html import escape
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import yaml
+from IPython.display import display
+
+from corpuslab.errors import CorpusError
+from corpuslab.study.params import is_called, read_params
+from corpuslab.study.plan import STANDARD_REPORT
+from corpuslab.validate import as_list
+
+
+def report(project: Path, study: str, settings: Mapping[str, Any]) -> None:
+    """Runs the study as the command does. Its params file is first given the notebook's `settings`."""
+    file = project / "params" / f"{study}.yaml"
+    _write_params(file, study, settings)
+    command = [sys.executable, "-X", "utf8", "-m", "corpuslab", "run", str(file)]
+    line, said = display({"text/plain": "Starting the report."}, raw=True, display_id=True), ""
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, encoding="utf-8"
+    ) as run:
+        for text in run.stderr or ():
+            said = text if text.startswith("[") else said + text  # the latest step, and all said since
+            line.update({"text/plain": said.strip()}, raw=True)
+    if run.returncode:
+        line.update({"text/plain": ""}, raw=True)
+        raise CorpusError(f"The report was not made. {said.strip()}")
+    folder = f"reports/{study}"
+    again = f"corpuslab run params/{study}.yaml"
+    html = (  # the links start from notebooks/, where the page that shows them lies
+        f'<p><b><a href="../{quote(folder)}/report.html">Open the report</a></b>, or '
+        f'<a href="../{quote(folder)}/report.pdf">its PDF</a>. Both are in the folder {escape(folder)}. '
+        f"<code>{escape(again)}</code> makes them again.</p>"
+    )
+    line.update({"text/html": html, "text/plain": f"The report is {folder}/report.html."}, raw=True)
+
+
+def _write_params(file: Path, study: str, settings: Mapping[str, Any]) -> None:
+    """A file that agrees with the notebook is left as it is, with its comments."""
+    held = read_params(file) if file.exists() else {}
+    plain = json.loads(json.dumps(settings, default=str))  # paths become text
+    params = {"study": study, **held}
+    for name, value in plain.items():
+        if value is not None:
+            params[name] = value
+        elif name in ("metadata", "columns"):
+            params.pop(name, None)
+    ingest, *analyses = (f"{name}.ipynb" for name in STANDARD_REPORT)
+    listed = as_list(params.pop("notebooks", analyses))
+    lacks_ingest = "inputs" in params and not any(is_called(Path(ingest), name) for name in listed)
+    params["notebooks"] = [ingest] * lacks_ingest + listed
+    if params != {"study": study, **held}:
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(yaml.safe_dump(params, allow_unicode=True, sort_keys=False), encoding="utf-8")
