@@ -268,10 +268,11 @@ class Corpus(StoredCorpus):
         return self.result(pl.DataFrame(save_files(self, folder), schema=schema, orient="row"))
 
     @in_one_state
-    def save_ledger(self, folder: str | os.PathLike[str]) -> list[Path]:
+    def save_ledger(self, folder: str | os.PathLike[str], format: str = "csv") -> list[Path]:
         """Saves the ledger as the thesis's three tables: the registry, the discarded URLs and the errors."""
-        from corpuslab.formats.tables.write import write_batches
+        from corpuslab.formats.tables.write import write_table
 
+        require_choice("format", format, ("csv", "xlsx"))
         rows = stack(self._ledger())
         names = self.whole().table(["id", "name"]).rename({"id": "document"})
         lost, in_download = pl.col("status") != "done", pl.col("stage") == "download"
@@ -281,8 +282,8 @@ class Corpus(StoredCorpus):
             "errors": rows.filter(lost & ~in_download),
         }
         for name, table in tables.items():
-            write_batches([table], Path(folder) / f"{name}.csv")
-        return [Path(folder) / f"{name}.csv" for name in tables]
+            write_table(table, Path(folder) / f"{name}.{format}")
+        return [Path(folder) / f"{name}.{format}" for name in tables]
 
 
 def _first_rows(frames: Iterable[pl.DataFrame], limit: int | None) -> Iterator[pl.DataFrame]:

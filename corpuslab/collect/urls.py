@@ -13,12 +13,12 @@ from corpuslab.errors import CorpusError, Refused
 from corpuslab.formats.tables.columns import find_column, likeliest_column
 from corpuslab.formats.tables.read import read_column
 from corpuslab.store.ids import BARE, clean_url
+from corpuslab.store.logins import without_secrets
 from corpuslab.store.views import StoredCorpus
 from corpuslab.store.web import searches
 
 COLUMN_NAMES = ("url", "urls", "link", "links", "href", "uri", "ссылка", "collegamento")
 ADDRESS = re.compile(r"""[\s<"]*(?:https?://|www\.)""", re.IGNORECASE)
-LOGIN = re.compile(r"(?<=://)[^/@\s]{1,200}@")
 
 Urls: TypeAlias = str | os.PathLike[str] | Iterable[str] | pd.DataFrame
 
@@ -63,7 +63,7 @@ def sorted_out(written: Iterable[str]) -> tuple[Counter[str], dict[str, Refused]
         try:
             name = clean_url(item)
         except Refused as problem:
-            name = LOGIN.sub("", item[:500]).encode(errors="replace").decode()
+            name = without_secrets(item[:1000])[:500].encode(errors="replace").decode()
             refused[name] = problem
         copies[name] += count
     return copies, refused

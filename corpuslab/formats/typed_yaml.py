@@ -54,7 +54,9 @@ def _explained(error: yaml.MarkedYAMLError, lines: list[str]) -> str:
     """YAML notices most slips a line late, and in its own terms."""
 
     def at(number: int, advice: str) -> str:
-        return f"line {number + 1} ({''.join(lines[number : number + 1]).strip()[:80]}): {advice}"
+        line = "".join(lines[number : number + 1]).strip()[:300]
+        shown = re.sub(r"(?<=://)\S+|[^\s:]+@\S+|\?\S+=\S+", "…", line)  # an address may hold a key
+        return f"line {number + 1} ({shown[:80]}): {advice}"
 
     context, problem = error.context or "", error.problem or ""
     noticed = error.problem_mark.line if error.problem_mark else 0

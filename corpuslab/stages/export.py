@@ -14,7 +14,7 @@ from corpuslab.formats.detect import suffix_of
 from corpuslab.formats.documents import with_written_dates
 from corpuslab.formats.outputs import Batches, open_output
 from corpuslab.formats.tables.cells import tag_list
-from corpuslab.formats.tables.write import write_batches
+from corpuslab.formats.tables.write import require_fit, write_batches, write_workbook
 from corpuslab.parallel import progress
 from corpuslab.stages.originals import safe_name
 from corpuslab.store.views import StoredCorpus
@@ -43,11 +43,21 @@ def _jsonl(corpus: StoredCorpus, batches: Batches, path: Path) -> None:
             file.write(batch.select(metadata, "text").write_ndjson().encode())
 
 
-def _csv(corpus: StoredCorpus, batches: Batches, path: Path) -> None:
-    def flat(batch: pl.DataFrame) -> pl.DataFrame:
-        return batch.with_columns(tags=pl.Series(map(_tags_cell, batch["tags"].to_list()), dtype=pl.String))
+def _flat(batches: Batches) -> Iterator[pl.DataFrame]:
+    for batch in map(with_written_dates, batches(None)):
+        yield batch.with_columns(tags=pl.Series(map(_tags_cell, batch["tags"].to_list()), dtype=pl.String))
 
-    write_batches(map(flat, map(with_written_dates, batches(None))), path)
+
+def _csv(corpus: StoredCorpus, batches: Batches, path: Path) -> None:
+    write_batches(_flat(batches), path)
+
+
+def _xlsx(corpus: StoredCorpus, batches: Batches, path: Path) -> None:
+    parts = []
+    for batch in _flat(batches):
+        require_fit(batch, len(corpus))
+        parts.append(batch)
+    write_workbook(pl.concat(parts, how="vertical_relaxed"), path)
 
 
 def _tags_cell(tags: list[str] | None) -> str | None:
@@ -86,6 +96,7 @@ WRITERS: dict[str, Callable[[StoredCorpus, Batches, Path], None]] = {
     "vertical": write_vertical,
     "jsonl": _jsonl,
     "csv": _csv,
+    "xlsx": _xlsx,
     "parquet": _parquet,
     "txt": _txt,
 }
@@ -121,9 +132,9 @@ def export(
 ) -> Path:
     """Writes a corpus or a view for another tool or person, and returns the path.
 
-    The formats are `jsonl`, `csv` and `parquet` (text and metadata), `txt` (a folder with a file for each
-    document), `pawac`, and with tokens and tags `conllu`, `vertical` and `pawac-conll`. `format` may be left
-    out where the name ends in it. A further `.gz`, `.bz2` or `.xz` compresses the file. `mask` hides tax
+    The formats are `jsonl`, `csv`, `xlsx` and `parquet` (text and metadata), `txt` (a folder with a file for
+    each document), `pawac`, and with tokens and tags `conllu`, `vertical` and `pawac-conll`. `format` may be
+    left out where the name ends in it. A further `.gz`, `.bz2` or `.xz` compresses the file. `mask` hides tax
     codes, IBANs and e-mail addresses, in text and metadata.
 
     >>> path = cl.export(news, "news.jsonl.gz", mask=True)

@@ -11,6 +11,7 @@ from typing import Any
 from corpuslab.errors import CorpusError, unknown
 from corpuslab.formats.typed_yaml import parse_yaml
 from corpuslab.language.codes import language_code
+from corpuslab.store.logins import has_secret, service_secrets
 from corpuslab.study.project import SHIPPED
 from corpuslab.validate import require_number
 
@@ -21,7 +22,6 @@ LISTS = ("phrases", "rare_phrases", "places", "classes", "codes")  # besides tho
 NUMBERS = ("delay", "results", "max_requests", "max_depth", "refresh_days")  # whose default is None
 WRITTEN_TO = ("code_sheet", "corpus_dir", "export_to", "study")
 FILE_NAME = re.compile(r"(?!\w+://).*\.(?:csv|tsv|txt|xlsx|ods|jsonl?|ya?ml|parquet|gz|zip)", re.IGNORECASE)
-SECRET = re.compile(r"://[^/\s:@]+:[^/\s@]+@")
 
 
 def find_params(path: Path) -> Path:
@@ -125,6 +125,14 @@ def declared(notebook: Path) -> dict[str, Any]:
     return defaults
 
 
+def require_no_secret(name: str, value: Any) -> None:
+    if has_secret(str(value)):
+        raise CorpusError(
+            f"{name} has a password or a key in an address, and parameters are published. "
+            "Take it out, or keep such addresses in a file of their own."
+        )
+
+
 def checked(name: str, value: Any, defaults: Mapping[str, Any], project: Path | None) -> Any:
     """The value as the notebooks want it. Stops at a wrong one, or a file that `project` lacks."""
     if name not in defaults:
@@ -136,8 +144,13 @@ def checked(name: str, value: Any, defaults: Mapping[str, Any], project: Path | 
                 f"No notebook of this study takes `{name}`. Add {takers[0]} to `notebooks`, or leave it out."
             )
         raise unknown("parameter", name, [*defaults, *OWN_KEYS])
-    if SECRET.search(str(value)):
-        raise CorpusError(f"{name} has a password in it, and parameters are published. Use the environment.")
+    if name.endswith(("endpoint", "proxy")) and isinstance(value, str) and service_secrets(value.strip()):
+        variable = "https_proxy and http_proxy" if name.endswith("proxy") else "SEARXNG_URL"
+        raise CorpusError(
+            f"{name} has a password or a key in it, or what may be one, and parameters are published. "
+            f"Leave {name} out, and put the address in the environment, as {variable}."
+        )
+    require_no_secret(name, value)
     if name in LISTS or isinstance(defaults[name], list):
         require_brackets(name, value)
     value = _like(name, value, defaults[name])

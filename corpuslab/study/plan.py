@@ -143,6 +143,7 @@ def make_plan(
     }
     folder = project / "reports" / study / ("part" if only else "")
     title = str(params.get("title") or study)
+    reader.require_no_secret("title", title)
     return Plan(project, study, title, {**params, **given}, _swept(steps, values, study), folder)
 
 

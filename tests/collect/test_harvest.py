@@ -391,6 +391,21 @@ def test_shipped_rules_on_archives_as_scrapers_describe_them(name, page, article
     assert list(pager.waiting) == further.split()
 
 
+def test_vestis_rule_takes_each_form_of_its_addresses():
+    rule = read_rule(SHIPPED / "vesti.ru.yaml")
+    paths = [
+        "/ns/sinoptik-obeshchaet-teplo",
+        "/article/4242",
+        "/doc.html?id=7",
+        "/ns/",
+        "/ns/img/1.jpg",
+        "/tv",
+    ]
+    pager = Pager(rule, rule.addresses[0])
+    listed = Response(pager.first, {}, json.dumps({"data": [{"url": path} for path in paths]}).encode())
+    assert pager.read(pager.first, listed) == [f"https://www.vesti.ru{path}" for path in paths[:3]]
+
+
 @pytest.mark.parametrize("name", ["lenta", "vesti"])
 def test_shipped_rules_on_saved_pages(shared_data, name):
     folder, rule = shared_data / "pages" / name, read_rule(SHIPPED / f"{name}.ru.yaml")

@@ -303,6 +303,13 @@ def test_a_real_search_server(corpus, searx):
     assert cl.searches(corpus)[["status", "requests"]].to_numpy().tolist() == [["done", 4], ["done", 1]]
     with pytest.raises(cl.CorpusError, match="engines did not answer"):  # its SQLite cannot parse this
         cl.search(corpus, ["a AND AND"], endpoint=searx, delay=0)
+    assert len(cl.search(corpus, ["delibera"], endpoint=searx, delay=0, options={"safesearch": False})) == 25
+    for options, message in (
+        ({"engines": "act"}, "mean 'acts'"),
+        ({"time_range": "year"}, "time_range to acts"),
+    ):
+        with pytest.raises(cl.CorpusError, match=message):
+            cl.search(corpus, ["delibera"], endpoint=searx, delay=0, options=options)
 
 
 def test_an_edited_template_replaces_its_queries_and_more_towns_add_to_them(corpus):
@@ -334,3 +341,91 @@ def test_a_query_put_with_other_settings_is_not_counted_twice(corpus, web):
     search(corpus, web, ["a"], filetype="pdf")
     search(corpus, web, ["a"])
     assert cl.search_yield(corpus)[["queries", "hits"]].to_numpy().tolist() == [[1, 5]]
+
+
+class DuckDuckGo:
+    """As in SearXNG's engines/duckduckgo.py: a later page needs the token that an earlier one brought."""
+
+    def __init__(self, blocked_after=1000):
+        self.tokens, self.left = set(), blocked_after
+
+    def __call__(self, request):
+        asked = fields(request.url)
+        query, page, self.left = asked["q"], int(asked["pageno"]), self.left - 1
+        if self.left < 0 or (page > 1 and query not in self.tokens):
+            return page_of([], ["duckduckgo"])
+        total = int(query.split()[0])
+        self.tokens |= {query} if total > 10 * page else set()
+        return searxng(total)
+
+
+def test_duckduckgos_captcha_after_its_last_page_is_the_end(corpus, web):
+    web.otherwise = DuckDuckGo()
+    totals = [3, 1, 2, 9, 4, 5, 0, 10, 25]
+    search(corpus, web, list(map(str, totals)))
+    assert cl.searches(corpus)[["status", "hits"]].to_numpy().tolist() == [["done", n] for n in totals]
+    assert pages_asked(web)[:3] == [("3", 1), ("3", 2), ("1", 1)]
+
+
+@pytest.mark.parametrize("blocked_after", [0, 1, 2])
+def test_a_real_block_by_duckduckgo_is_an_error(corpus, web, blocked_after):
+    web.otherwise = DuckDuckGo(blocked_after)
+    queries = [f"25 {letter}" for letter in "abcdef"]
+    with pytest.raises(cl.CorpusError, match="duckduckgo: CAPTCHA"):
+        search(corpus, web, queries)
+    assert "done" not in set(cl.searches(corpus)["status"])
+    web.otherwise = DuckDuckGo()  # by now its tokens have expired
+    search(corpus, web, queries)
+    assert set(cl.searches(corpus)["hits"]) == {25}
+
+
+def test_the_end_of_one_query_does_not_excuse_a_later_block(corpus, web):
+    web.otherwise = [searxng(3), page_of(["http://b.test/"], ["duckduckgo"]), page_of([], ["duckduckgo"])]
+    with pytest.raises(cl.CorpusError, match="CAPTCHA"):
+        search(corpus, web, list("abcdefgh"))
+    assert cl.searches(corpus)["status"].tolist()[:2] == ["done", "failed"]
+
+
+@pytest.fixture
+def configured(web):
+    engines = [
+        {"name": "brave", "categories": ["general"], "enabled": True, "time_range_support": True},
+        {"name": "wikipedia", "categories": ["general"], "enabled": True, "time_range_support": False},
+        {"name": "bing news", "categories": ["news"], "enabled": False, "time_range_support": True},
+    ]
+    web.pages[f"{web.address}/config"], web.otherwise = as_json({"engines": engines}), searxng(3)
+    return web
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"engines": ["brave", "wikipeda"]}, "Did you mean 'wikipedia'"),
+        ({"categories": "genral"}, "Did you mean 'general'"),
+        ({"categories": "news"}, "no engine turned on"),
+        ({"engines": "wikipedia", "time_range": "year"}, "cannot put a time_range to wikipedia"),
+        ({"time_range": "decade"}, "no time_range 'decade'"),
+        ({"safesearch": 3}, "safesearch must be"),
+    ],
+)
+def test_options_that_searxng_would_ignore_are_refused(corpus, configured, options, message):
+    with pytest.raises(cl.CorpusError, match=message):
+        search(corpus, configured, ["a"], options=options)
+    assert {asked.path for asked in configured.log} <= {"/config"} and cl.searches(corpus).empty
+
+
+def test_options_are_sent_as_searxng_spells_them(corpus, configured):
+    options = {"engines": "Brave, bing news,wikipedia", "safesearch": False, "time_range": "Year"}
+    with pytest.warns(UserWarning, match="leaves out wikipedia"):
+        search(corpus, configured, ["a"], options=options)
+    sent = {"engines": "brave,bing news,wikipedia", "safesearch": "0", "time_range": "year"}
+    assert sent.items() <= fields(configured.asked()[1]).items()
+
+
+def test_an_instance_that_hides_its_engines_is_judged_by_its_hits(corpus, web):
+    web.otherwise = as_json({"results": [{"url": "http://a.test/", "engines": ["brave"]}]})
+    with pytest.raises(cl.CorpusError, match="asked brave in place of gogle"):
+        search(corpus, web, ["a"], options={"engines": "gogle"})
+    web.otherwise = page_of([])
+    with pytest.raises(cl.CorpusError, match="time_range"):
+        search(corpus, web, ["a"], options={"time_range": "day"})

@@ -16,7 +16,7 @@ from corpuslab.errors import CorpusError
 from corpuslab.formats.tables.columns import find_column
 from corpuslab.formats.tables.matching import matching_rows
 from corpuslab.formats.tables.read import read_table
-from corpuslab.formats.tables.write import unguarded, write_batches
+from corpuslab.formats.tables.write import sheet_path, unguarded, write_table
 from corpuslab.store import labels as store
 from corpuslab.store.shards import stack
 from corpuslab.store.views import StoredCorpus, document_ids
@@ -80,18 +80,17 @@ def export_labels(
     labeller: str | None = None,
     classes: Iterable[str] | None = None,
 ) -> Path:
-    """Writes the sample as a CSV file, to be labelled in a spreadsheet.
+    """Writes the sample as a sheet, to be labelled in Excel and read back by `cl.import_labels`.
 
-    The columns are `id, label, labeller, url, title, text`, with the text's opening.
+    The columns are `id, label, labeller, url, title, text`, with the text's opening. `path` ends in .xlsx,
+    where `label` offers the classes in a menu, or in .csv.
 
     Like `cl.label`, it shows no strategy, no guess and no labels but this labeller's own. It will not write
     over a file whose labels have not been imported.
 
-    >>> cl.export_labels(corpus, "sample.csv", 50, labeller="Anna")  # doctest: +SKIP
+    >>> cl.export_labels(corpus, "sample.xlsx", 50, labeller="Anna")  # doctest: +SKIP
     """
-    file, name = Path(path).expanduser(), store.labeller_named(labeller)
-    if file.suffix.lower() != ".csv":
-        raise CorpusError(f"The sheet is a CSV file, which any spreadsheet opens: name it {file.stem}.csv.")
+    file, name = sheet_path(path), store.labeller_named(labeller)
     known = store.classes_after(corpus.folder, classes)
     given = store.every_label(corpus.folder)
     if file.exists() and not set(_rows(corpus, file, known, None, name)) <= set(given.drop("time").rows()):
@@ -108,7 +107,9 @@ def export_labels(
         .with_columns(labeller=pl.lit(name))
         .join(stack(batch.with_columns(excerpt) for batch in batches), on="id", maintain_order="left")
     )
-    write_batches([sheet], file)
+    write_table(
+        sheet, file, widths={"label": 16, "url": 30, "title": 40, "text": 120}, menus={"label": known}
+    )
     sampling.keep_draw(corpus, size, seed, None if classes is None else known)
     return file
 
@@ -122,7 +123,7 @@ def import_labels(
     passed over. The labeller is `labeller` if given, else the table's column of that name, else the
     user's login.
 
-    >>> cl.import_labels(corpus, "sample.csv")  # doctest: +SKIP
+    >>> cl.import_labels(corpus, "sample.xlsx")  # doctest: +SKIP
     """
     with corpus.folder.transaction():
         store.set_classes(corpus.folder, classes)

@@ -15,7 +15,7 @@ from corpuslab.analyse.strategies.labels import Sheet
 from corpuslab.errors import CorpusError, counted
 from corpuslab.formats.tables.columns import find_column
 from corpuslab.formats.tables.read import read_table
-from corpuslab.formats.tables.write import unguarded, write_batches, write_workbook
+from corpuslab.formats.tables.write import sheet_path, unguarded, write_table
 from corpuslab.language.normalize import composed
 from corpuslab.store import codes as store
 from corpuslab.store import labels
@@ -187,11 +187,7 @@ def export_codes(
     >>> lines = cl.concordance(corpus, "servizio", sample=100)
     >>> cl.export_codes(corpus, lines, "anna.xlsx", ["office", "task"], coder="Anna")  # doctest: +SKIP
     """
-    file = Path(path).expanduser()
-    if file.suffix.lower() not in (".xlsx", ".csv"):
-        raise CorpusError(
-            f"The sheet is a workbook or a CSV file: name it {file.stem}.xlsx or {file.stem}.csv."
-        )
+    file = sheet_path(path)
     name = None if coder is None else store.coder_named(corpus.folder, coder)
     found, scheme, chosen = to_code(corpus, lines, codes, scheme)
     if file.exists():
@@ -199,10 +195,7 @@ def export_codes(
     own = own_codes(corpus, scheme, name) if name else {}
     rows = [(one.left, one.match, one.right, own.get(one), name, scheme, *one.place) for one in found]
     sheet = pl.DataFrame(rows, schema={name: store.SCHEMA[name] for name in HEADINGS}, orient="row")
-    if file.suffix.lower() == ".csv":
-        write_batches([sheet], file)
-    else:
-        write_workbook(sheet, file, WIDTHS, {"code": chosen} if chosen else {})
+    write_table(sheet, file, widths=WIDTHS, menus={"code": chosen} if chosen else {})
     if chosen:
         store.declare(corpus.folder, scheme, chosen)
     return file

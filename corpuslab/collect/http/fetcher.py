@@ -22,6 +22,7 @@ from corpuslab.collect.http.transport import BadStatus, Exchange, Reply, Transpo
 from corpuslab.errors import CorpusError, Refused, unknown
 from corpuslab.store.folder import Folder
 from corpuslab.store.ids import clean_url, netloc_of, origin_of
+from corpuslab.store.logins import without_secrets
 from corpuslab.store.web import reasons
 from corpuslab.store.web.warc import Packed, pack
 from corpuslab.validate import require_flags, require_number
@@ -57,6 +58,7 @@ class Job:
     attempts: int = 0
     redirects: int = 0
     outcome: Outcome | None = None
+    final: Callable[[Reply], bool] | None = None
 
 
 @dataclass
@@ -171,16 +173,23 @@ class Fetcher:
         return self._awaited(Job(url, "awaited page", Exchange(url, reach=self.guard.reach)))
 
     def call(
-        self, url: str, *, params: Any = None, headers: Mapping[str, str] | None = None, json: Any = None
+        self,
+        url: str,
+        *,
+        params: Any = None,
+        headers: Mapping[str, str] | None = None,
+        json: Any = None,
+        final: Callable[[Reply], bool] | None = None,
     ) -> Reply:
         """An API's answer, whatever its status, after retries. Raises `Refused` if none came.
 
         robots.txt does not apply. The request is a POST if there is `json`. Its headers go to no other host.
+        `final` picks out errors that it would be no use to retry.
         """
         hop = _api_request(url, params, headers or {}, json)
         hop.reach = self.guard.reach
         self.guard.own_hosts.add(netloc_of(hop.url))
-        outcome = self._awaited(job := Job(hop.url, "call", hop))
+        outcome = self._awaited(job := Job(hop.url, "call", hop, final=final))
         if outcome.reply is None:
             raise Refused(str(outcome.reason), outcome.detail or "")
         self.guard.record("endpoint", job.hop.reach - self.guard.reach)  # only one that has answered
@@ -251,10 +260,12 @@ class Fetcher:
         if isinstance(turn.result, Exception):
             raise turn.result
         reply, packed = turn.result
-        if (passing(reply.status) or reply.status in REDIRECTS) and (wait := retry_after(reply.headers)):
+        may_ask = passing(reply.status) or reply.status in REDIRECTS
+        if may_ask and (wait := retry_after(reply.headers) or (reply.status == 429 and host.cool_off)):
             host.rest(time.monotonic(), wait)
             self.hosts.remember(host)
-        if passing(reply.status) and not (reply.status == 206 and job.kind == "call"):
+        is_final = job.kind == "call" and (reply.status == 206 or (job.final and job.final(reply)))
+        if passing(reply.status) and not is_final:
             return self._fail(job, host, reply, BadStatus(reply.status))
         host.lost = 0
         if reply.status in REDIRECTS and reply.headers.get("location"):
@@ -373,4 +384,4 @@ def _target(url: str, location: str) -> str:
         target = urljoin(url, written).partition("#")[0]
         return origin_of(clean_url(target)) + "/" + re.sub(r"^\w+://[^/?]*/?", "", target)
     except (Refused, ValueError):
-        raise Refused("bad redirect", location[:200]) from None
+        raise Refused("bad redirect", without_secrets(location.partition("?")[0])[:200]) from None

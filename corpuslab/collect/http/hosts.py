@@ -31,6 +31,7 @@ class Host:
     ready: float = 0.0  # on the monotonic clock
     queue: deque[Any] = field(default_factory=deque)
     engaged: bool = False  # being asked now, or waiting for its turn
+    cool_off: float = 0.0  # the pause that it wants after a 429, where it does not say so
     lost: int = 0  # URLs in a row that failed on every attempt,
     fault: str = ""  # all for this reason
 

@@ -10,8 +10,8 @@ from typing import Any, ClassVar, NamedTuple
 from corpuslab.collect.http.fetcher import Fetcher
 from corpuslab.collect.http.transport import BadStatus, Reply
 from corpuslab.errors import CorpusError, Refused, unknown
-from corpuslab.store.ids import clean_url
-from corpuslab.validate import as_list
+from corpuslab.store.ids import clean_url, origin_of
+from corpuslab.store.logins import HIDDEN, PLAIN_FOLDER, own_fields, service_secrets
 
 # Pages in these forms are surely not the file type asked for. A script's address may serve anything.
 FILE_ENDING = re.compile(r"\.(pdf|s?html?|docx?|xlsx?|pptx?|od[tsp]|rtf|txt|csv|xml|zip|jpe?g|png|gif)$")
@@ -52,13 +52,17 @@ class Engine:
     ) -> None:
         for name in options.keys() - set(self.known_options):
             raise unknown(f"{self.name} option", name, self.known_options)
-        self.endpoint = re.sub(r"/*(?:/search/?)?(?:\?.*)?$", "", str(endpoint or self.home).strip(), count=1)
+        typed = str(endpoint or os.environ.get(f"{self.name.upper()}_URL") or self.home).strip()
+        self.secrets, self.keys = service_secrets(typed), "&".join(own_fields(typed))
+        self.endpoint = re.sub(r"/*(?:/search/?)?(?:[?#].*)?$", "", typed, count=1)
         if re.fullmatch(r"[\w.-]+(?::\d+)?", self.endpoint):
             self.endpoint = f"http://{self.endpoint}"
         try:
-            self.address = clean_url(self.endpoint).rstrip("/")  # without any login, so fit to keep and show
+            self.address = clean_url(self.endpoint).rstrip("/")
         except Refused:
             raise CorpusError(f"endpoint must be a web address, such as {self.home}.") from None
+        folders = [one if PLAIN_FOLDER.fullmatch(one) else HIDDEN for one in self.address.split("/")[3:]]
+        self.shown = "/".join([origin_of(self.address), *folders])  # fit to keep and to print
         self.filetype = str(filetype).lower().strip(". ") if filetype else None
         if self.filetype and not re.fullmatch("[a-z0-9]{1,8}", self.filetype):
             raise CorpusError(f"filetype must be one ending, such as 'pdf', not {filetype!r}.")
@@ -67,7 +71,7 @@ class Engine:
     @property
     def settings(self) -> str:
         """All that shapes an answer beside the query. A search with other settings is another search."""
-        asked = {"endpoint": self.address, "language": self.language, "filetype": self.filetype}
+        asked = {"endpoint": self.shown, "language": self.language, "filetype": self.filetype}
         return json.dumps(asked | self.options, sort_keys=True, default=str)
 
     def check(self, query: str) -> None:
@@ -76,6 +80,21 @@ class Engine:
     def ask(self, fetcher: Fetcher, query: str, cursor: Any) -> Batch:
         """One page of hits; the first if `cursor` is None."""
         raise NotImplementedError
+
+    def request(self, fetcher: Fetcher, path: str, **request: Any) -> Reply:
+        """Asks the endpoint, with its keys. An error may quote the request, so they are hidden there."""
+        try:
+            reply = fetcher.call(self.endpoint + path + (self.keys and f"?{self.keys}"), **request)
+        except Refused as problem:
+            raise Refused(problem.reason, self._hidden(problem.detail)) from None
+        if self.secrets and (reply.status != 200 or reply.body.lstrip()[:1] not in b"[{"):
+            reply.body = self._hidden(reply.body.decode("utf-8", "replace")).encode()
+        return reply
+
+    def _hidden(self, text: str) -> str:
+        for secret in self.secrets:
+            text = text.replace(secret, HIDDEN)
+        return text
 
     def with_filetype(self, query: str) -> str:
         is_lacking = self.filetype and not operator("filetype", query)
@@ -136,39 +155,6 @@ def urls_in(items: Any, key: str) -> list[str]:
     return [item[key] for item in items if isinstance(item, dict) and isinstance(item.get(key), str)]
 
 
-class SearXNG(Engine):
-    name = "searxng"
-    home = "http://localhost:8888"
-    known_options = ("engines", "categories", "time_range", "safesearch")
-    spared: frozenset[str] = frozenset()  # the engines that were down when others last gave hits
-
-    def ask(self, fetcher: Fetcher, query: str, cursor: Any) -> Batch:
-        page, down_before = cursor or (1, [])
-        # SearXNG takes a word that begins with one of these for a command, even inside a phrase.
-        words = re.sub(r"(?<!\S)[!:<?]+", "", self.with_filetype(query))
-        options = {name: ",".join(map(str, as_list(value))) for name, value in self.options.items()}
-        asked = {"q": words, "format": "json", "pageno": page, "language": self.language}
-        reply = fetcher.call(f"{self.endpoint}/search", params=asked | options)
-        if reply.status in (401, 403):
-            raise CorpusError(
-                f"SearXNG at {self.address} refuses to answer in JSON (HTTP {reply.status}). "
-                "Add `json` to `search.formats` in its settings.yml; public instances seldom allow it."
-            )
-        if reply.status == 429:
-            raise CorpusError(
-                f"SearXNG at {self.address} is limiting our requests (HTTP 429). "
-                "Use an instance of your own, with `server.limiter: false`."
-            )
-        data = json_of(reply)
-        down = {str(one[0]): one[-1] for one in map(as_list, data.get("unresponsive_engines") or []) if one}
-        # An engine that was already down while others gave hits says nothing about where those hits end.
-        newly = ", ".join(f"{name}: {why}" for name, why in down.items() if name not in down_before)
-        if urls := urls_in(data.get("results"), "url"):
-            self.spared = frozenset(down)
-        doubt = (Doubtful if down.keys() <= self.spared else Refused)("engines did not answer", newly)
-        return Batch(urls, (page + 1, sorted(down)), doubt if newly else None)
-
-
 class Serper(Engine):
     name = "serper"
     home = "https://google.serper.dev"
@@ -179,7 +165,7 @@ class Serper(Engine):
             raise CorpusError("Serper needs a key: put it in the environment variable SERPER_API_KEY.")
         page = cursor or 1
         asked = {"q": self.with_filetype(query), "hl": self.language, "page": page, "autocorrect": False}
-        reply = fetcher.call(f"{self.endpoint}/search", headers={"X-API-KEY": key}, json=asked | self.options)
+        reply = self.request(fetcher, "/search", headers={"X-API-KEY": key}, json=asked | self.options)
         if reply.status == 200:
             data = json_of(reply)
             if "organic" in data or "searchParameters" in data or not data.keys() & {"message", "error"}:

@@ -10,9 +10,10 @@ from typing import Any
 import pandas as pd
 
 from corpuslab.collect.http.fetcher import Fetcher
-from corpuslab.collect.search.engines import Doubtful, Engine, SearXNG, Serper, Withheld
+from corpuslab.collect.search.engines import Doubtful, Engine, Serper, Withheld
 from corpuslab.collect.search.indexes import CommonCrawl, Wayback
 from corpuslab.collect.search.queries import Queries, query_table
+from corpuslab.collect.search.searxng import SearXNG
 from corpuslab.errors import CorpusError, Refused, unknown
 from corpuslab.parallel import progress
 from corpuslab.store.folder import Folder
@@ -223,7 +224,7 @@ def _ask_all(
 
 def _stopped(engine: Engine, one: StoredSearch) -> CorpusError:
     return CorpusError(
-        f"{engine.name} at {engine.address} gave no answer to {one.query!r} ({one.failure}). "
+        f"{engine.name} at {engine.shown} gave no answer to {one.query!r} ({one.failure}). "
         "Check that it is running and not blocked (see docs/search.md), then run this again: "
         "the hits so far are kept."
     )

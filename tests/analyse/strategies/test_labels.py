@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from jupyterlab import jupyterlab
@@ -72,6 +73,18 @@ def test_own_classes_are_remembered_and_guarded(corpus):
         cl.label(corpus, classes=[True, False])
     assert cl.remove_labels(corpus, ids_of(corpus)) == 1
     assert cl.labels(corpus).empty
+
+
+def test_labels_go_to_a_workbook_and_come_back(corpus, tmp_path):
+    path = cl.export_labels(corpus, tmp_path / "sheet.xlsx", labeller="A")
+    book = openpyxl.load_workbook(path)
+    assert (MARKUP, "s") in [(cell.value, cell.data_type) for cell in book.active["F"]]
+    assert [cell.value for cell in book["choices"]["B"]] == ["correct", "other", "wrong"]
+    book.active["B2"] = "other"
+    book.save(path)
+    with pytest.raises(cl.CorpusError, match="labels that the corpus lacks"):
+        cl.export_labels(corpus, path, labeller="A")
+    assert cl.import_labels(corpus, path) == 1 and given(corpus) == {book.active["A2"].value: "other"}
 
 
 def test_labels_go_to_a_spreadsheet_and_come_back(corpus, tmp_path):

@@ -1,13 +1,14 @@
 checked: >-
   The old layout, on 1 page saved in 2017. The new layout and the list on none: they come from public
-  scrapers of 2024 and 2025. How far back the list goes is unknown.
+  scrapers of 2024 and 2025. How far back the list goes is unknown. Public links of 2026 are at /ns/,
+  where the layout may be another.
 language: ru
 first: 2002-02-18
 timezone: Europe/Moscow
 
 # The site had a date archive in 2016, at /news/index/date/{day}.{month}.{year}; no later scraper uses it.
 list: https://www.vesti.ru/api/news?page={page}
-articles: '/article/\d+|/doc\.html\?id=\d+'
+articles: '/ns/[^/?]+/?(\?|$)|/article/\d+|/doc\.html\?id=\d+'
 
 layouts:
   new:
