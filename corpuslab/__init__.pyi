@@ -123,3 +123,4 @@ from .stages.suspects import suspects as suspects
 from .study.notebook import Study as Study
 
 __version__: str
+from .study.rebuild import rebuild as rebuild

@@ -7,10 +7,11 @@ from itertools import islice
 import pandas as pd
 import polars as pl
 
-from corpuslab.store import corrections, ledger, sources, versions
+from corpuslab.store import corrections, ledger, recipes, sources, versions
 from corpuslab.store.folder import Folder
+from corpuslab.store.ids import digest_of
 from corpuslab.store.views import StoredCorpus, one_id
-from corpuslab.store.web import conversions, crawls, harvests, searches, warc
+from corpuslab.store.web import captures, conversions, crawls, harvests, searches, warc
 
 Step = tuple[str, str, str]
 MAX_LINKS = 200
@@ -19,9 +20,9 @@ MAX_LINKS = 200
 def provenance(corpus: StoredCorpus, id: str) -> pd.DataFrame:
     """`step, value, detail`, from a document back to where it came from.
 
-    The steps are `document`, any `correction`, `earlier version` or `excluded`, then each `file`, or each
-    `response` and its `url` with the `query`, `archive` or `link` that led there.
-    The first is the one that the text is from.
+    The steps are `document`, any `recipe`, `correction`, `earlier version` or `excluded`, then each `file`,
+    or each `response`, with any web archive's `capture` that it is, and its `url` with the `query`, `archive`
+    or `link` that led there. The first is the one that the text is from.
     """
     folder, id = corpus.folder, one_id(id)
     document = corpus.document(id, ["title", "name", "url"])
@@ -46,6 +47,12 @@ def _joined(*parts: str | None) -> str:
 
 
 def _changes(corpus: StoredCorpus, id: str) -> Iterator[Step]:
+    if note := recipes.rebuilt(corpus.folder, id).get(id):
+        is_same = digest_of(corpus.document(id, ["text"])["text"].encode()) == note.digest
+        said = (
+            "the text is the recipe's" if is_same else "the text is not the one that the recipe's author had"
+        )
+        yield "recipe", "same" if is_same else "changed", _joined(said, note.detail)
     snapshot = corpus.snapshot()
     for name in snapshot.correction_files:
         for value in snapshot.corrections(name).filter(id=id)["value"].to_list():
@@ -58,10 +65,12 @@ def _changes(corpus: StoredCorpus, id: str) -> Iterator[Step]:
 
 def _way_in(folder: Folder, input: str) -> Iterator[Step]:
     site, day = harvests.filed_under(folder, input)
-    responses = warc.responses_to(folder, input)
+    responses, archived = warc.responses_to(folder, input), captures.of_url(folder, input)
     for number, (file, offset, digest, fetched) in enumerate(responses):
         detail = f"{'earlier, ' if number else ''}fetched {fetched}; at byte {offset:,}; digest {digest}"
         yield "response", f"raw/{file}", detail
+        if capture := archived.get((file, offset)):
+            yield "capture", capture.address, str(capture)
     yield "url", input, ""
     for query, strategy, rank, engine in searches.queries_that_found(folder, input):
         yield "query", query, f"strategy {strategy}; rank {rank}; {engine}"

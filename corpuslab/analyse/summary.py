@@ -18,12 +18,12 @@ from corpuslab.errors import counted, listed
 from corpuslab.index.annotation import Annotation
 from corpuslab.index.build import Index
 from corpuslab.language import tokenize
-from corpuslab.store import ledger
+from corpuslab.store import ledger, recipes
 from corpuslab.store.cache import Cache
 from corpuslab.store.migrations import FORMAT
 from corpuslab.store.shards import Shard
 from corpuslab.store.views import StoredCorpus
-from corpuslab.store.web import harvests, searches, warc
+from corpuslab.store.web import captures, harvests, searches, warc
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,10 +50,24 @@ def _text_hashes(shard: Shard) -> pl.DataFrame:
     )
 
 
+def _hashes(corpus: StoredCorpus) -> np.ndarray:
+    tables = Cache(corpus, "hashes", 1).per_shard(_text_hashes, corpus.shards())
+    return np.concatenate([np.empty(0, "<u8"), *(table["hash"] for table in tables.of_view())])
+
+
+def unlike_recipe(corpus: StoredCorpus) -> tuple[list[str], list[str]]:
+    """The documents of a rebuilt corpus whose text is not the recipe's, and those that it lacks."""
+    if not (wanted := recipes.rebuilt(corpus.folder)):
+        return [], []
+    digits = _hashes(corpus).tobytes().hex()
+    here = {id: digits[16 * at : 16 * at + 16] for at, id in enumerate(corpus.table(["id"])["id"])}
+    changed = [id for id, digest in here.items() if id in wanted and not wanted[id].digest.startswith(digest)]
+    return changed, [id for id in wanted if id not in here]
+
+
 def fingerprint(corpus: StoredCorpus) -> str:
     """A hash of every document's text and metadata, whatever the order or the shards they lie in."""
-    tables = Cache(corpus, "hashes", 1).per_shard(_text_hashes, corpus.shards())
-    hashes = np.concatenate([np.empty(0, "<u8"), *(table["hash"] for table in tables.of_view())])
+    hashes = _hashes(corpus)
     order = corpus.table(["id"])["id"].arg_sort()
     total = hashlib.sha256(hashes[order.to_numpy()].tobytes())
     for name in sorted(set(corpus.columns) - {"text"}):
@@ -144,6 +158,14 @@ def _collection(corpus: StoredCorpus) -> list[str]:
     if stored:
         days = f"on {first[:10]}" if first[:10] == last[:10] else f"between {first[:10]} and {last[:10]}"
         sentences.append(f"The responses from {counted(stored, 'URL')} were stored {days} as WARC records.")
+    if archived := [f"{count:,} from {name}" for name, count in captures.totals(folder)]:
+        sentences.append(f"Pages that were gone were taken from a web archive: {listed(archived)}.")
+    if wanted := len(recipes.rebuilt(folder)):
+        changed, absent = map(len, unlike_recipe(corpus.whole()))
+        sentences.append(
+            f"The corpus was rebuilt from a recipe of {counted(wanted)}: {wanted - changed - absent:,} have "
+            f"the same text, {changed:,} have changed, and {absent:,} are missing."
+        )
     if files := ledger.files_read(folder):
         sentences.append(f"We read {counted(files, 'local file')}.")
     return sentences

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
+from corpuslab.collect.archives import is_home
 from corpuslab.collect.http.fetcher import Fetcher
 from corpuslab.collect.http.outcomes import GONE, Outcome, keep
 from corpuslab.collect.links import read_page
@@ -14,7 +15,6 @@ from corpuslab.collect.urls import Urls, as_written, sorted_out
 from corpuslab.errors import Refused
 from corpuslab.parallel import progress
 from corpuslab.store.folder import Folder
-from corpuslab.store.ids import origin_of
 from corpuslab.store.views import StoredCorpus
 from corpuslab.store.web import warc
 from corpuslab.store.web.warc import RawWriter, Response, Revisit, stored_response
@@ -115,14 +115,10 @@ def _result(page: Revisit, outcome: Outcome, folder: Folder) -> str:
     if outcome.packed is None or outcome.packed.digest == page.digest:
         return "unchanged"
     before = stored_response(folder, page.url)
-    if before and _is_home(outcome.reply.url) and not _is_home(before.url):  # many sites' way of saying 404
+    if before and is_home(outcome.reply.url) and not is_home(before.url):  # many sites' way of saying 404
         return "gone"
     words = _words(before) if before else []
     return "same text" if words and words == _words(outcome.reply) else "changed"
-
-
-def _is_home(url: str) -> bool:
-    return url == origin_of(url) + "/"
 
 
 def _words(response: Response) -> list[str]:

@@ -11,6 +11,7 @@ class Answer(NamedTuple):
     status: int = 200
     text: str = ""  # what the search engine indexes; a page without it is not found
     generated: bool = True
+    headers: str = ""  # further lines, each with its CRLF
 
 
 Pages = dict[str, Answer]  # by URL

@@ -65,7 +65,7 @@ def convert(
         )
     with folder.writing():
         rules = present_rules(folder)
-        current = [(site, _named(name, rules.get(site))) for name in names for site in ["", *rules]]
+        current = [(site, named_with(name, rules.get(site))) for name in names for site in ["", *rules]]
         retried = CRASHED if time_limit > TIME_LIMIT else None
         run = _Conversion(corpus, Settings(corpus.language, ocr, time_limit), rules, workers)
         tried: set[str] = set()
@@ -79,7 +79,7 @@ def convert(
         return with_suspects(ledger.summary(folder, stage="convert"), corpus, workers, stage="convert")
 
 
-def _named(converter: str, rule: SiteRule | None) -> str:
+def named_with(converter: str, rule: SiteRule | None) -> str:
     """With the version of a site's rule in its converter's name, a mended rule redoes a page."""
     return f"{converter} with rule {rule.reading_version}" if rule else converter
 
@@ -163,7 +163,7 @@ class _Conversion:
 
     def _settle(self, page: Waiting, converted: Converted) -> None:
         id, outcome = self.ids.get(page.url) or document_id(page.url), converted.outcome
-        converter = _named(self.name, self.rules.get(page.site or ""))
+        converter = named_with(self.name, self.rules.get(page.site or ""))
         entry = Entry(page.url, "convert", *converted.fate, digest=page.digest, converter=converter)
         first = self.first_with[page.digest]
         if (

@@ -17,6 +17,7 @@ from corpuslab.formats.tables.cells import tag_list
 from corpuslab.formats.tables.write import require_fit, write_batches, write_workbook
 from corpuslab.parallel import progress
 from corpuslab.stages.originals import safe_name
+from corpuslab.stages.recipe import write_recipe
 from corpuslab.store.views import StoredCorpus
 from corpuslab.validate import require_choice, require_flags
 
@@ -99,6 +100,7 @@ WRITERS: dict[str, Callable[[StoredCorpus, Batches, Path], None]] = {
     "xlsx": _xlsx,
     "parquet": _parquet,
     "txt": _txt,
+    "recipe": write_recipe,
 }
 
 
@@ -135,7 +137,8 @@ def export(
     The formats are `jsonl`, `csv`, `xlsx` and `parquet` (text and metadata), `txt` (a folder with a file for
     each document), `pawac`, and with tokens and tags `conllu`, `vertical` and `pawac-conll`. `format` may be
     left out where the name ends in it. A further `.gz`, `.bz2` or `.xz` compresses the file. `mask` hides tax
-    codes, IBANs and e-mail addresses, in text and metadata.
+    codes, IBANs and e-mail addresses, in text and metadata. A `recipe` holds no text, and `cl.rebuild` makes
+    the corpus again from it.
 
     >>> path = cl.export(news, "news.jsonl.gz", mask=True)
     """
@@ -158,6 +161,9 @@ def export(
             f"Masking changes the tokens, so {chosen!r} cannot be masked. Export to 'jsonl' with mask=True, "
             "ingest that into a new corpus, and annotate and export it."
         )
+
+    if mask and chosen == "recipe":
+        raise CorpusError("A recipe holds no text to mask, and a masked text could never be found again.")
 
     masked = _masker(corpus) if mask else None
 

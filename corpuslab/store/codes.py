@@ -47,6 +47,14 @@ class Line(NamedTuple):
         return self.document, self.start, self.end
 
 
+def line_in(text: str, id: str, digest: str, span: Span) -> Line:
+    start, end = span
+    before, after = text[max(start - CONTEXT, 0) : start], text[end : end + CONTEXT]
+    left = before.split()[start > CONTEXT and len(before.split()) > 1 :]  # no half of a word
+    right = after.split()[: -1 if end + CONTEXT < len(text) and len(after.split()) > 1 else None]
+    return Line(id, digest, start, end, *map(" ".join, (left, text[start:end].split(), right)))
+
+
 class Texts:
     """The texts that some documents have, or had. Excluded ones are among them."""
 
@@ -64,11 +72,7 @@ class Texts:
         self._edit = functools.cache(Edit)
 
     def line(self, id: str, digest: str, span: Span) -> Line:
-        text, (start, end) = self.of[id][digest], span
-        before, after = text[max(start - CONTEXT, 0) : start], text[end : end + CONTEXT]
-        left = before.split()[start > CONTEXT and len(before.split()) > 1 :]  # no half of a word
-        right = after.split()[: -1 if end + CONTEXT < len(text) and len(after.split()) > 1 else None]
-        return Line(id, digest, start, end, *map(" ".join, (left, text[start:end].split(), right)))
+        return line_in(self.of[id][digest], id, digest, span)
 
     def now(self, line: Line) -> Line | None:
         """The line in its document's present text, if it is still there."""

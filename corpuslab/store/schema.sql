@@ -115,6 +115,27 @@ CREATE TABLE IF NOT EXISTS responses (
 );
 CREATE INDEX IF NOT EXISTS responses_by_url ON responses (url);
 
+-- The responses that a web archive gave in place of the page's own server.
+CREATE TABLE IF NOT EXISTS captures (
+    response INTEGER PRIMARY KEY,
+    archive TEXT NOT NULL,
+    taken TEXT NOT NULL,
+    address TEXT NOT NULL
+);
+
+-- The pages of which the web archive at an address was found to have no capture.
+CREATE TABLE IF NOT EXISTS uncaptured (url TEXT, archive TEXT, PRIMARY KEY (url, archive)) WITHOUT ROWID;
+
+-- What a recipe says of a document, and what `rebuild` found.
+CREATE TABLE IF NOT EXISTS rebuilt (
+    id TEXT PRIMARY KEY,
+    digest TEXT NOT NULL,  -- of the recipe's text
+    found TEXT,  -- of the text that was stored; null for a lost document
+    said TEXT,  -- of the metadata that it was stored with
+    origin TEXT,
+    detail TEXT
+) WITHOUT ROWID;
+
 -- One query put to one engine with one set of options.
 CREATE TABLE IF NOT EXISTS searches (
     number INTEGER PRIMARY KEY,

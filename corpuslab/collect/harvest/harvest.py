@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from corpuslab.collect.archives import web_archive
 from corpuslab.collect.harvest.harvester import LISTED_NOTHING, Harvester, Steps
 from corpuslab.collect.http.fetcher import Fetcher
 from corpuslab.collect.http.outcomes import Outcome
@@ -43,6 +44,8 @@ def harvest(
     delay: float = 1.0,
     *,
     retry_all: bool = False,
+    archive: str | None = None,
+    archive_endpoint: str | None = None,
     **fetching: Any,
 ) -> pd.DataFrame:
     """Collects a news site's articles by date; `cl.convert` then makes the documents.
@@ -53,6 +56,9 @@ def harvest(
     `start` and `end` are years, months or days, both included; by default the site's first day, and today.
     A rerun fetches only new days and what failed in a way that may pass; with `retry_all`, every gap and
     every missing article.
+
+    With `archive="wayback"` or `"commoncrawl"`, pages that are gone are taken from that web archive, as they
+    were nearest their date. Its index then gives the articles of the days that the site does not list.
 
     >>> cl.harvest(news, "lenta.ru", "2007-03", "2007-04")  # doctest: +SKIP
     """
@@ -65,10 +71,15 @@ def harvest(
                 f"{rule.name} is in {rule.language!r}, but this corpus is counted as {corpus.language!r}."
             )
             warnings.warn(message, stacklevel=2)
-    with folder.writing(), Fetcher(folder, delay, **fetching) as fetcher, RawWriter(folder) as raw:
+    with (
+        folder.writing(),
+        Fetcher(folder, delay, **fetching) as fetcher,
+        web_archive(folder, archive, archive_endpoint, delay, fetching) as past,
+        RawWriter(folder) as raw,
+    ):
         for path, rule in rules.items():
             remember_rule(folder, rule, path)
-        harvesters = [Harvester(*span, fetcher, raw, retry_all) for span in spans]
+        harvesters = [Harvester(*span, fetcher, raw, retry_all, past) for span in spans]
         _run(fetcher, harvesters, "Harvesting")
     table = pd.DataFrame([_summary(harvester) for harvester in harvesters])
     for one, stored in zip(harvesters, table["stored"], strict=True):

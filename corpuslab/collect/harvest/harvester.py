@@ -7,27 +7,37 @@ sites go on side by side over one fetcher, and each reads from top to bottom.
 import datetime as dt
 import json
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from selectolax.lexbor import LexborHTMLParser
 
+from corpuslab.collect.archives import (
+    ARCHIVES,
+    GONE_REASONS,
+    TO_HOME,
+    WebArchive,
+    is_home,
+    page_key,
+    without_false_page,
+)
 from corpuslab.collect.http.fetcher import Fetcher
 from corpuslab.collect.http.outcomes import GONE, Outcome, keep
 from corpuslab.collect.links import Base
 from corpuslab.collect.sitemaps import Listed, sitemaps_of, walk
 from corpuslab.errors import Refused
+from corpuslab.formats.content import Content
 from corpuslab.formats.html.by_rule import ONE_DAY, content_type_of, read_article
 from corpuslab.formats.html.tree import parse_html
-from corpuslab.formats.site_rules import PLACEHOLDER, PLACEHOLDERS, Listing, Selector, SiteRule
+from corpuslab.formats.site_rules import GENERAL, PLACEHOLDER, PLACEHOLDERS, Listing, Selector, SiteRule
 from corpuslab.language.dates import date_in_url
 from corpuslab.store import ledger
 from corpuslab.store.conditions import period_bounds
 from corpuslab.store.ids import clean_url, host_of, origin_of
-from corpuslab.store.web import downloads
-from corpuslab.store.web.harvests import OUT_OF_RANGE, Archive
+from corpuslab.store.web import captures, downloads
+from corpuslab.store.web.harvests import NO_ARTICLE, OUT_OF_RANGE, Archive
 from corpuslab.store.web.reasons import CIRCUMSTANTIAL
 from corpuslab.store.web.warc import RawWriter, Response, stored_response
 
@@ -38,6 +48,8 @@ LISTED_NOTHING = "listed nothing"
 LISTED_OTHERS = "listed only articles of other days"
 NEVER = "9999"  # no stored page is as fresh as this
 MAX_PAGES = 5_000  # for one day or month
+LATE = dt.timedelta(365)  # an undated page that was first captured so long after the dates is seldom of them,
+MAX_MISSES = 200  # so the search among such pages ends when so many in a row were not
 
 
 def periods(rule: SiteRule, start: dt.date, end: dt.date) -> list[str]:
@@ -161,14 +173,24 @@ class Gap(Refused):
 
 class Harvester:
     def __init__(
-        self, rule: SiteRule, start: dt.date, end: dt.date, fetcher: Fetcher, raw: RawWriter, retry_all: bool
+        self,
+        rule: SiteRule,
+        start: dt.date,
+        end: dt.date,
+        fetcher: Fetcher,
+        raw: RawWriter,
+        retry_all: bool,
+        past: WebArchive | None = None,
     ) -> None:
         self.rule, self.start, self.end, self.retry_all = rule, start, end, retry_all
         self.fetcher, self.raw, self.folder = fetcher, raw, raw.folder
-        self.archive = Archive(raw.folder, rule.name)
+        self.archive, self.past = Archive(raw.folder, rule.name), past
+        # A period that was read without this web archive is read again, if it has a gap.
+        self.version = rule.listing_version + (f" {past.name}" if past else "")
         self.periods = periods(rule, start, end)
         self.is_down = False  # the site stopped answering, so the other days are left for a later run
         self.asked: set[str] = set()
+        self.months_listed: set[str] = set()  # by a sitemap or a list, in this run
         self.advance: Callable[[], object] = lambda: None  # called when a period is over
         self.sample: int | None = None  # for a preview: so many articles of a period, or of a list
 
@@ -176,13 +198,32 @@ class Harvester:
         self.fetcher.trust(address(one, self.periods[0], 1) for one in self.rule.addresses)
         self.archive.plan(self.periods)
         if self.rule.route == "archive":
-            return self._archive()
-        return self._undated(self._sitemaps() if self.rule.route == "sitemap" else self._list())
+            yield from self._archive()
+        else:
+            yield from self._undated(self._sitemaps() if self.rule.route == "sitemap" else self._list())
+        if self.past:
+            yield from self._from_index(self.past)
+
+    def _get(self, url: str, date: dt.date) -> Steps[Outcome]:
+        """A page or, if it is gone, any capture of it that is near the date."""
+        outcome = yield url
+        if self.past and (outcome := without_false_page(outcome)).reason in GONE_REASONS:
+            return self.past.recovered(outcome, date, again=self.retry_all)
+        return outcome
+
+    def _lost(self, urls: Iterable[str]) -> list[str]:
+        """Those that an earlier run found gone, which a web archive may have."""
+        if not self.past:
+            return []
+        gone = captures.gone(self.folder, urls, GONE_REASONS)
+        return [url for url, _, _ in gone if not self.past.lacks(url)]
 
     # Date archives
 
     def _archive(self) -> Steps[None]:
-        done = self.archive.settled(self.rule.listing_version, with_gaps=not self.retry_all)
+        done = self.archive.settled(self.rule.listing_version, with_gaps=not (self.retry_all or self.past))
+        for name in [self.past.name] if self.past else ARCHIVES:
+            done |= self.archive.settled(f"{self.rule.listing_version} {name}", with_gaps=not self.retry_all)
         for period in self.periods:
             if period not in done and not self.is_down:
                 gap = yield from self._period(period)
@@ -190,8 +231,9 @@ class Harvester:
             missing = downloads.missing_articles(
                 self.folder, self.rule.name, period, retry_all=self.retry_all
             )
-            for url in missing[: self.sample]:
-                keep((yield url), self.raw)
+            lost = self._lost(self.archive.articles_of(period)) if self.past else []
+            for url in list(dict.fromkeys([*missing, *lost]))[: self.sample]:
+                keep((yield from self._get(url, period_bounds("period", period)[1])), self.raw)
             self.advance()
 
     def _period(self, period: str) -> Steps[Gap | None]:
@@ -210,7 +252,7 @@ class Harvester:
             gaps.append(gap)
         else:
             gap = max(gaps, key=lambda one: one.retry)
-        if own and not gap and earlier not in (None, self.rule.listing_version):
+        if own and not gap and earlier and not earlier.startswith(self.rule.listing_version):
             self.archive.keep_only(links, period)
         is_settled = not (gap and gap.retry) and str(dt.date.today()) >= over
         self._note(period, own, gap, self.rule.listing_version if is_settled else None)
@@ -233,13 +275,16 @@ class Harvester:
         url = pager.waiting.popleft()
         response = stored_response(self.folder, url, since=fresh_since)
         if response is None:
-            outcome = yield url
+            # A period's page was complete only once the period was over.
+            last = period_bounds("period", pager.period)[1] if pager.period else self.end
+            outcome = yield from self._get(url, last + 2 * ONE_DAY)
             if not (outcome.packed and outcome.reply):
-                if url in pager.guessed and outcome.status in GONE:
+                if url in pager.guessed and (outcome.status in GONE or outcome.reason == TO_HOME):
                     return []
                 # A site that shuts us out with 403 often lets us in again later.
                 retry = outcome.retry or outcome.status == 403 or outcome.reason in CIRCUMSTANTIAL
-                raise Gap(url, str(outcome.reason), retry=retry, tried=outcome.tried)
+                is_down = not outcome.tried and not (self.past and outcome.reason in GONE_REASONS)
+                raise Gap(url, str(outcome.reason), retry=retry, tried=not is_down)
             self.raw.add(url, outcome.packed)
             response = outcome.reply
         try:
@@ -261,6 +306,8 @@ class Harvester:
     def _undated(self, source: Steps[list[Gap]]) -> Steps[None]:
         gaps = yield from source
         counts = self.archive.articles_by_month(self.periods[0], self.periods[-1])
+        if self.past:  # what only its index gave may be incomplete, if that run was stopped
+            counts = Counter({month: counts[month] for month in self.months_listed})
         with self.folder.transaction():
             for period in self.periods:
                 self._note(period, counts[period], None if counts[period] else Gap("", LISTED_NOTHING))
@@ -325,23 +372,35 @@ class Harvester:
                 dates.append((yield from self._dated(url)))
         return list(filter(None, dates))
 
-    def _dated(self, url: str, changed: dt.date | None = None) -> Steps[dt.date | None]:
-        """An article's date, if need be by fetching it. One outside the range is stored but set aside."""
+    def _dated(
+        self, url: str, changed: dt.date | None = None, *, is_sure: bool = True
+    ) -> Steps[dt.date | None]:
+        """An article's date, if need be by fetching it. One outside the range is stored but set aside.
+
+        So is a page that shows no sign of being an article, unless its address `is_sure` to be one's.
+        """
         in_url = date_in_url(url)
         if in_url and not self.start - ONE_DAY <= in_url <= self.end + ONE_DAY:
             return in_url
         self.archive.claim(url)
         outcome = None
-        if url not in self.asked and downloads.missing(self.folder, [url], retry_all=self.retry_all):
+        if url not in self.asked and (
+            downloads.missing(self.folder, [url], retry_all=self.retry_all) or self._lost([url])
+        ):
             self.asked.add(url)
-            outcome = yield url
+            outcome = yield from self._get(url, in_url or changed or self.start)
         with self.folder.transaction():
             if outcome:
                 keep(outcome, self.raw)
             day, set_aside = self.archive.day_of(url)
             date = dt.date.fromisoformat(day) if day and len(day) == 10 else None
             if outcome or not date or set_aside:  # the rule may have been mended since
-                date = self._published(url) or in_url or changed
+                content = self._read(url)
+                if not is_sure and not (content and content.date and self._fits_a_layout(content)):
+                    if content:
+                        ledger.record(self.folder, [ledger.Entry(url, "download", "dropped", NO_ARTICLE)])
+                    return None
+                date = (content and content.date) or in_url or changed
                 self.archive.set_day(url, str(date) if date else None)
             is_wanted = date is None or self.start <= date <= self.end
             if is_wanted and set_aside:
@@ -349,11 +408,68 @@ class Harvester:
             elif not is_wanted and outcome and outcome.ok:
                 dropped = ledger.Entry(url, "download", "dropped", OUT_OF_RANGE, str(date))
                 ledger.record(self.folder, [dropped])
+        self.months_listed.add(str(date)[:7])
         return date
 
-    def _published(self, url: str) -> dt.date | None:
+    def _read(self, url: str) -> Content | None:
         response = stored_response(self.folder, url)
         if response and "pdf" not in response.headers.get("content-type", ""):
             with suppress(Exception):  # `convert` meets the same fault, and puts it in the ledger
-                return read_article(response, Listing(self.rule, []), self.folder.language, ocr=False).date
+                return read_article(response, Listing(self.rule, []), self.folder.language, ocr=False)
         return None
+
+    def _fits_a_layout(self, content: Content) -> bool:
+        return not self.rule.layouts or content.extra.get("layout") != GENERAL
+
+    # A web archive's index, for the periods that the site does not list
+
+    def _from_index(self, past: WebArchive) -> Steps[None]:
+        settled = set() if self.retry_all else self.archive.settled(self.version, with_gaps=True)
+        wanted = set(self.periods) - settled
+        gaps = {
+            period: (gap, url) for period, _, gap, url in self.archive.periods() if gap and period in wanted
+        }
+        if not gaps:
+            return
+        try:
+            listed = self._indexed(
+                past, period_bounds("start", min(gaps))[0], period_bounds("end", max(gaps))[1]
+            )
+        except Refused as problem:
+            past.trouble = problem
+            return
+        misses = 0
+        for url, captured in listed:
+            if (date := date_in_url(url)) and str(date)[: len(self.periods[0])] not in gaps:
+                continue
+            if date or misses < MAX_MISSES:
+                date = yield from self._dated(url, is_sure=bool(self.rule.articles))
+                is_miss = captured > self.end + LATE and not (date and self.start <= date <= self.end)
+                misses = misses + 1 if is_miss else 0
+        with self.folder.transaction():
+            for period, (gap, page) in gaps.items():
+                # What is recent, or came while the web archive was failing, may yet be added to.
+                is_settled = not past.trouble and period_bounds("period", period)[1] + LATE < dt.date.today()
+                found = len(self.archive.articles_of(period))
+                said = f"{gap.partition(';')[0]}; listed by {past.title}" if found else gap
+                self.archive.note(period, found, said, page, self.version if is_settled else None)
+
+    def _indexed(self, past: WebArchive, start: dt.date, end: dt.date) -> list[tuple[str, dt.date]]:
+        """The addresses that may be articles, with when each was first captured; the earliest first."""
+        home = origin_of(address(self.rule.addresses[0], self.periods[0], 1))
+        is_listing = Pager(self.rule, self.rule.addresses[0], self.periods[0]).is_listing
+        pages: dict[str, tuple[str, dt.date]] = {}
+        for host in dict.fromkeys(self.rule.hosts):
+            for url, taken, fields in past.listing(home.replace(host_of(home), host), start, end):
+                is_page = "html" in fields.get("mimetype", fields.get("mime", "html"))
+                if is_page and is_article(self.rule, url) and not is_listing.fullmatch(url.partition("?")[0]):
+                    pages.setdefault(page_key(url), (url, taken.date()))
+        # The site may have listed a page under another spelling; a query added to one names no new page.
+        known = {page_key(url): url for url in self.archive.articles_of("")}
+        found = [
+            (known.get(key, url), first)
+            for key, (url, first) in pages.items()
+            if first >= start - ONE_DAY and not is_home(url)
+            if "?" not in url or page_key(url.partition("?")[0]) not in pages
+        ]
+        return sorted(found, key=lambda one: one[1])

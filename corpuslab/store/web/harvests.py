@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 NOT_REACHED = "not reached"
 OUT_OF_RANGE = "outside the dates asked for"
+NO_ARTICLE = "not an article"
 UNLISTED = "no longer listed by the rule"
 
 
@@ -105,8 +106,8 @@ class Archive:
             database.executemany("UPDATE ledger SET site = ?, day = ? WHERE input = ? AND site IS NULL", rows)
             database.executemany(
                 """UPDATE ledger SET status = iif(response, 'done', 'pending'), reason = NULL
-                WHERE input = ? AND reason = ?""",
-                ((url, UNLISTED) for url in urls),
+                WHERE input = ? AND reason IN (?, ?)""",
+                ((url, UNLISTED, NO_ARTICLE) for url in urls),
             )
             chosen = f"SELECT input FROM ledger WHERE input {ANY} AND day != ?"
             others = self.folder.column(chosen, json.dumps(urls), period)
@@ -146,11 +147,17 @@ class Archive:
             database.execute("UPDATE ledger SET site = ? WHERE input = ?", (self.site, url))
 
     def day_of(self, url: str) -> tuple[str | None, bool]:
-        """An article's day, and whether it was set aside for lying outside the dates asked for."""
-        return self.folder.rows("SELECT day, reason IS ? FROM ledger WHERE input = ?", OUT_OF_RANGE, url)[0]
+        """An article's day, and whether it was set aside as outside the dates or as no article."""
+        sql = "SELECT day, reason IN (?, ?) FROM ledger WHERE input = ?"
+        return self.folder.rows(sql, OUT_OF_RANGE, NO_ARTICLE, url)[0]
 
     def set_day(self, url: str, day: str | None) -> None:
         self.folder.rows("UPDATE ledger SET day = ? WHERE input = ?", day, url)
+
+    def articles_of(self, period: str) -> list[str]:
+        """Those under a period or any day of it; for "", all that have one."""
+        sql = "SELECT input FROM ledger WHERE site = ? AND day BETWEEN ? AND ?"
+        return self.folder.column(sql, self.site, period, f"{period}~")
 
     def articles_by_month(self, first: str, last: str) -> Counter[str]:
         sql = (
@@ -166,9 +173,10 @@ class Archive:
         gaps = "SELECT count(gap) FROM archives WHERE site = ? AND (period BETWEEN ? AND ? OR period = url)"
         [(stored, lost)] = self.folder.rows(
             """SELECT count(response), count(*) - count(response) FROM ledger
-            WHERE site = ? AND (day BETWEEN ? AND ? OR day IS NULL) AND reason IS NOT ?""",
+            WHERE site = ? AND (day BETWEEN ? AND ? OR day IS NULL) AND coalesce(reason, '') NOT IN (?, ?)""",
             *span,
             OUT_OF_RANGE,
+            NO_ARTICLE,
         )
         return {"gaps": self.folder.value(gaps, *span), "stored": stored, "lost": lost}
 

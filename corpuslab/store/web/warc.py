@@ -36,10 +36,22 @@ class Response:
     body: bytes
 
 
+class Capture(NamedTuple):
+    """A web archive's copy of a page."""
+
+    archive: str
+    taken: str
+    address: str
+
+    def __str__(self) -> str:
+        return f"{self.archive} capture of {self.taken}"
+
+
 class Packed(NamedTuple):
     record: bytes
     digest: str
     fetched: str
+    capture: Capture | None = None
 
 
 class Location(NamedTuple):
@@ -115,6 +127,8 @@ class RawWriter:
                 (url, self.name, offset, len(packed.record), packed.digest, packed.fetched),
             ).lastrowid
             database.execute("UPDATE ledger SET response = ?, source = NULL WHERE input = ?", (number, url))
+            if packed.capture:
+                database.execute("REPLACE INTO captures VALUES (?, ?, ?, ?)", (number, *packed.capture))
         assert number is not None
         return number
 
@@ -166,8 +180,9 @@ def latest(folder: "Folder") -> list[tuple[str, int, str | None]]:
 
 
 def responses_to(folder: "Folder", url: str) -> list[tuple[str, int, str, str]]:
-    """`(file, offset, digest, fetched)`, the latest first."""
-    sql = "SELECT file, offset, digest, fetched FROM responses WHERE url = ? ORDER BY number DESC"
+    """`(file, offset, digest, fetched)`, the present one, then the others from the latest."""
+    sql = """SELECT file, offset, digest, fetched FROM responses WHERE url = ?1
+        ORDER BY number IS NOT (SELECT response FROM ledger WHERE input = ?1), number DESC"""
     return folder.rows(sql, url)
 
 
