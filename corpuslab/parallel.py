@@ -10,6 +10,7 @@ in_threads(count, shards)  # such work on arrays that this process holds
 
 import atexit
 import functools
+import gc
 import os
 import subprocess
 import sys
@@ -17,7 +18,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from math import inf
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -101,6 +102,18 @@ def in_threads(
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """For work that makes a great many small objects, which Python would search again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def progress(description: str | None, total: float | None = None, unit: str = "", **options: Any) -> Any:

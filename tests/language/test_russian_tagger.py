@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import polars as pl
 import pytest
 import treebanks
 from natashas_answers import stock_tagger
@@ -10,7 +11,8 @@ from small_corpus import corpus_of
 
 import corpuslab as cl
 from corpuslab import models
-from corpuslab.language.taggers import slovnet
+from corpuslab.language import taggers
+from corpuslab.language.taggers import opencorpora, slovnet
 
 CASES = [
     ("Завод выпускает трубы из нержавеющей стали.", "стали", "сталь", "NOUN", "Case=Gen"),
@@ -90,3 +92,15 @@ def test_the_half_of_gsd_that_was_set_aside(shared_data, tmp_path):
     text, gold = treebanks.read_treebank(shared_data / "treebanks" / "ru_gsd-dev.conllu.gz")
     scores = treebanks.score(treebanks.second_half(gold), treebanks.annotated(text, tmp_path, "ru"))
     assert scores["upos"] >= 96 and scores["lemma"] >= 96.5
+
+
+def test_a_guess_that_is_used_again_is_the_one_that_pymorphy_would_make():
+    chance = random.Random(0)
+    starts = ["", "б", "ку", "зыр", "шмак", "хрюмб", "жвырка", "по", "наи", "не", "псевдо", "кто-"]
+    ends = ["нова", "новым", "рске", "людей", "елки", "ейший", "кошка", "вкать", "овна", "шёл", "ым", "ий"]
+    words = ["".join([*chance.choices(starts, k=2), chance.choice(ends)]) for _ in range(2500)]
+    words = pl.Series([*words, *map(str.capitalize, words)])
+    tagger, plain = (opencorpora.Tagger(taggers.choose_model("ru", "fast")) for _ in range(2))
+    plain.unread = lambda form: 0
+    assert tagger.analyse_types(words).rows() == list(map(plain.analyse, words))
+    assert 100 < len(tagger.guesses) < words.n_unique() / 2

@@ -2,18 +2,27 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import polars as pl
 import pymorphy3
+from pymorphy3.lang.ru import KNOWN_PREFIXES, PARADIGM_PREFIXES
 
 from corpuslab.language.normalize import plain_spelling
 from corpuslab.language.resources import abbreviations, settings
 from corpuslab.language.taggers import ANALYSIS, LONGEST_WORD, Analysis, Model
+from corpuslab.parallel import without_collecting
 
 NAMES = frozenset({"Name", "Surn", "Patr", "Geox", "Orgn", "Trad"})
 _CYRILLIC = re.compile("[а-яё]")
+# pymorphy3 guesses a word by a known prefix, by a known word after so many letters, or by so long an ending.
+UNKNOWN_PREFIX = ENDING = 5
+KEPT_GUESSES = 400_000
+_PREFIXES = "|".join([*KNOWN_PREFIXES, *filter(None, PARADIGM_PREFIXES)])
+_UNPREFIXED = re.compile(f"(?!{_PREFIXES})[а-яё]{{{ENDING + 1},}}")
+
+Reading = tuple[str, Any, bool]  # the lemma, the tag, and whether it is a known word with a capital
 
 
 class Tagger:
@@ -22,12 +31,18 @@ class Tagger:
         self.abbreviations = abbreviations(model.language)
         self.dictionary = pymorphy3.MorphAnalyzer()
         self.described = cache(self._described)
+        # A word with a capital is analysed just after the same without.
+        self.parsed = lru_cache(maxsize=1)(self.dictionary.parse)
+        self.unread = lru_cache(maxsize=1)(self._unread)
+        self.guesses: dict[tuple[int, str, bool], tuple[str, Any]] = {}
 
+    @without_collecting()
     def analyse_types(self, types: pl.Series) -> pl.DataFrame:
         plain = plain_spelling(types)
-        return pl.DataFrame(
-            list(map(self.analyse, plain.zip_with(plain != "", types))), ANALYSIS, orient="row"
-        )
+        words = plain.zip_with(plain != "", types)
+        order = words.str.to_lowercase().arg_sort()
+        rows = list(map(self.analyse, words.gather(order).to_list()))
+        return pl.DataFrame(rows, ANALYSIS, orient="row")[order.arg_sort()]
 
     def analyse(self, word: str) -> Analysis:
         form = word.lower()
@@ -40,16 +55,11 @@ class Tagger:
             return word, "X", "LATN", "Foreign=Yes"
         if word.endswith("."):
             return self._abbreviation(word, form)
-        reading = self._likeliest(word, form)
-        lemma = self.lemma(reading)
-        upos, xpos, feats = self.described(reading.tag)
-        if (
-            word[0].isupper()
-            and not reading.is_known
-            and (upos not in ("NOUN", "ADJ") or lemma.startswith(form))
-        ):
+        lemma, tag, is_known = self._reading(word, form)
+        upos, xpos, feats = self.described(tag)
+        if word[0].isupper() and not is_known and (upos not in ("NOUN", "ADJ") or lemma.startswith(form)):
             return word, "PROPN", "NOUN", feats if upos == "NOUN" else "_"
-        if upos == "NOUN" and word[0].isupper() and (NAMES & reading.tag.grammemes or not reading.is_known):
+        if upos == "NOUN" and word[0].isupper() and (not is_known or NAMES & tag.grammemes):
             return word if word.isupper() and lemma == form else lemma.title(), "PROPN", xpos, feats
         if lemma == "быть":
             upos = "AUX"
@@ -66,8 +76,34 @@ class Tagger:
         upos, xpos, _ = self.described(self.dictionary.parse(lemma)[0].tag)
         return lemma, upos, xpos, "Abbr=Yes"
 
+    def _reading(self, word: str, form: str) -> Reading:
+        """Most of a large vocabulary is unknown names. The guess for one holds for all that end alike."""
+        if not (unread := self.unread(form)):
+            reading = self._likeliest(word, form)
+            return self.lemma(reading), reading.tag, word[0].isupper() and reading.is_known
+        if (key := (unread, form[unread:], word[0].isupper())) not in self.guesses:
+            if len(self.guesses) >= KEPT_GUESSES:
+                self.guesses.clear()
+            reading = self._likeliest(word, form)
+            self.guesses[key] = self.lemma(reading)[unread:], reading.tag
+        ending, tag = self.guesses[key]
+        return form[:unread] + ending, tag, False
+
+    def _unread(self, form: str) -> int:
+        """How many of a word's first letters have no bearing on pymorphy3's readings."""
+        find, with_yo = self.dictionary.dictionary.words.similar_keys, self.dictionary.char_substitutes
+        if find(form, with_yo) or not _UNPREFIXED.fullmatch(form):
+            return 0
+        if self.dictionary.prob_estimator.p_t_given_w.has_keys_with_prefix(f"{form}:"):
+            return 0
+        unread = len(form) - ENDING
+        for start in range(1, min(UNKNOWN_PREFIX + 1, unread)):
+            if find(form[start:], with_yo):
+                return start
+        return unread
+
     def _likeliest(self, word: str, form: str) -> Any:
-        readings = self.dictionary.parse(form)
+        readings = self.parsed(form)
         if word[0].isupper() and not readings[0].is_known and "-" not in word:
             # An unknown word with a capital is most likely a name, in the singular.
             nouns = [one for one in readings if one.tag.POS in ("NOUN", "ADJF") and "plur" not in one.tag]

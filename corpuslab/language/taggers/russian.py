@@ -4,7 +4,6 @@ The network knows the context, but takes a rare word for whatever fits there. Th
 form can be. So each reading is paired with the network's labels that agree with it, and the best pair wins.
 """
 
-import gc
 import math
 import re
 from functools import cache, lru_cache
@@ -21,6 +20,7 @@ from corpuslab.language.taggers.contextual import ContextTagger, features, writt
 from corpuslab.language.taggers.lemmas import fixed_lemmas
 from corpuslab.language.taggers.opencorpora import NAMES
 from corpuslab.language.taggers.slovnet import ROWS_AT_ONCE, Slovnet, word_vectors
+from corpuslab.parallel import without_collecting
 
 # Beside the network's scores, which are logarithms: the weights of how likely a reading is for its form, and
 # of how frequent its lemma is; and the cost of a reading that the dictionary lacks, or that is unlikely.
@@ -77,13 +77,8 @@ class Tagger(ContextTagger):
         )
 
     def tag(self, types: pl.Series, ids: np.ndarray, starts: np.ndarray) -> tuple[pl.DataFrame, np.ndarray]:
-        was_enabled = gc.isenabled()
-        gc.disable()  # it would search the growing store of readings again and again, for a fifth of the time
-        try:
+        with without_collecting():  # the growing store of readings would cost a fifth of the time
             return super().tag(types, ids, starts)
-        finally:
-            if was_enabled:
-                gc.enable()
 
     def label(self, words: list[str], ids: np.ndarray, starts: np.ndarray) -> list[np.ndarray]:
         """Each token's label, and the number of its reading."""
