@@ -4,6 +4,7 @@ import datetime as dt
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from corpuslab.formats.content import Content
@@ -33,7 +34,10 @@ def with_written_dates(documents: pl.DataFrame) -> pl.DataFrame:
 
 def text_column(name: str, values: Sequence[str | None]) -> pl.Series:
     """Strings with their accents composed, so that a word has one spelling."""
-    texts = [value and composed(value) for value in values]
+    return _strings(name, [value and composed(value) for value in values])
+
+
+def _strings(name: str, texts: Sequence[str | None]) -> pl.Series:
     try:
         return pl.Series(name, texts, dtype=pl.String)
     except (UnicodeError, TypeError):  # half a surrogate pair, as in a text cut in the middle of an emoji
@@ -51,11 +55,14 @@ def tags_column(lists: Sequence[Sequence[str] | None]) -> pl.Series:
 
 def document_rows(columns: Mapping[str, Sequence[Any] | pl.Series], language: str) -> pl.DataFrame:
     """Documents as they are stored: every column of SCHEMA, tidied, then the others."""
+    texts = [text and composed(text) for text in columns["text"]]
 
     def series(name: str, values: Any) -> pl.Series:
         if isinstance(values, pl.Series):
             return values.alias(name)
-        if name in ("text", *ONE_LINE):
+        if name == "text":
+            return _strings(name, texts)
+        if name in ONE_LINE:
             return text_column(name, values)
         if name == "tags":
             return tags_column(values)
@@ -66,7 +73,7 @@ def document_rows(columns: Mapping[str, Sequence[Any] | pl.Series], language: st
         pl.lit(None, SCHEMA[name]).alias(name) for name in SCHEMA if name not in columns
     )
     text = pl.col("text").fill_null("")
-    if frame["text"].str.contains(UNWANTED).any():
+    if _has_unwanted(frame["text"]):
         text = text.str.replace_all(LINE_BREAK, "\n").str.replace_all(f"{TERMINAL_CODE}|{UNWANTED}", "")
     one_line = pl.col(ONE_LINE).str.replace_all(TERMINAL_CODE, "")
     frame = frame.with_columns(
@@ -75,13 +82,21 @@ def document_rows(columns: Mapping[str, Sequence[Any] | pl.Series], language: st
         pl.col("tags").fill_null([]),
     )
     # The texts as given, because to take them back from Polars is slow.
-    given = zip(columns["text"], frame["text"] != "", frame["title"], strict=True)
-    samples = [composed(text) if has_text else title or "" for text, has_text, title in given]
+    given = zip(texts, frame["text"] != "", frame["title"], strict=True)
+    samples = [text if has_text else title or "" for text, has_text, title in given]
     frame = frame.with_columns(
         pl.col("language").fill_null(pl.Series(identify(samples, language), dtype=pl.String)),
         characters=pl.col("text").str.len_chars().cast(pl.Int64),
     )
     return frame[[*SCHEMA, *(name for name in frame.columns if name not in SCHEMA)]]
+
+
+def _has_unwanted(texts: pl.Series) -> bool:
+    """Counting bytes is five times quicker than the pattern. In UTF-8, EF begins its last three."""
+    data = np.frombuffer(texts.to_arrow(compat_level=pl.CompatLevel.oldest()).buffers()[2], np.uint8)
+    below_space, breaks, tabs = map(np.count_nonzero, (data < 0x20, data == 0x0A, data == 0x09))
+    may_have = below_space > breaks + tabs or (data == 0x7F).any() or (data == 0xEF).any()
+    return bool(may_have and texts.str.contains(UNWANTED).any())
 
 
 def content_rows(contents: Sequence[tuple[Content, dict[str, Any]]], language: str) -> pl.DataFrame:

@@ -94,9 +94,9 @@ def _has_words(text: str, least: int = MIN_LETTERS) -> bool:
 
 def _odds(text: str, threshold: float) -> dict[str, float]:
     # The model reads one line, and takes capitals for another language.
-    line = " ".join(text.lower().split()).encode("utf-8", "ignore").decode("utf-8")
-    labels, shares = _model().predict(line, k=4, threshold=threshold)
-    return {label.removeprefix("__label__"): share for label, share in zip(labels, shares, strict=True)}
+    line = " ".join(text.lower().split()).encode("utf-8", "ignore") + b"\n"
+    found = _model().predict(line, 4, threshold, "strict")
+    return {label.removeprefix("__label__"): share for share, label in found}
 
 
 def _iso_code(label: str) -> str | None:
@@ -107,7 +107,7 @@ def _iso_code(label: str) -> str | None:
 def _model() -> Any:
     import fasttext
 
-    return fasttext.load_model(str(_model_file()))
+    return fasttext.load_model(str(_model_file())).f  # without its wrapper, which adds a tenth
 
 
 def _model_file() -> Path:

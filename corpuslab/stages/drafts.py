@@ -4,11 +4,13 @@ Drafts lie in the corpus's `drafts/` folder. A call that is killed leaves them, 
 those files again.
 """
 
+import os
 import shutil
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import polars as pl
 
@@ -19,6 +21,13 @@ from corpuslab.store.folder import Folder
 from corpuslab.store.shards import Shard, read_parquet, stack, write_shard
 
 CHECKSUM = "_content"  # the column that holds the `checksum` of each row's record
+
+
+class Draft(NamedTuple):
+    """One that a worker has written."""
+
+    shard: Shard
+    rows: pl.DataFrame  # just their `id` and CHECKSUM
 
 
 class Drafts:
@@ -36,7 +45,11 @@ class Drafts:
                 self._note(shards.unlisted(file, rows), rows)
         self.left_over = set(pl.concat(self._drafted)["checksum"])
 
-    def add(self, rows: pl.DataFrame) -> None:
+    def add(self, rows: pl.DataFrame | Draft) -> None:
+        if isinstance(rows, Draft):
+            self.flush()
+            self._note(*rows)
+            return
         if rows.height:
             self._waiting.append(rows)
             self._size = self._size[0] + rows.height, self._size[1] + int(rows.estimated_size())
@@ -85,7 +98,10 @@ class Drafts:
         """Puts a whole draft among the shards. It stays a draft too, in case the call fails."""
         draft, into = self.shards[number], self.folder.path / "documents"
         with written_whole(into / draft.path.name) as partial:
-            shutil.copyfile(draft.path, partial)
+            try:
+                os.link(draft.path, partial)
+            except OSError:  # a memory stick, or a synchronised drive, has no links
+                shutil.copyfile(draft.path, partial)
         return replace(draft, path=into / draft.path.name)
 
     def clear(self) -> None:

@@ -87,6 +87,8 @@ def ingest(
         numbers, counts, readings = _ingest(corpus, paths, frame, options)
         if tidy.follow_language(corpus) != settings.language and len(corpus):
             settings.language = corpus.language  # which decides how encodings, dates and scans are read
+            for reading in readings:
+                reading.checked = {}
             readings += _ingest(corpus, paths, frame, options)[2]
         fates = ledger.summary(folder, sources=numbers)
         counts["missing"] = sources.count_missing(folder, numbers)
@@ -97,7 +99,8 @@ def ingest(
         warnings.warn(doubt, stacklevel=4)
     if texts := ", ".join(dict.fromkeys(name for one in readings for name in one.texts)):
         totals["text_column"] = [texts, *[""] * (len(fates) - 1)]
-    return with_suspects(fates.assign(**totals), corpus, workers, sources=numbers)
+    checked = {key: table for one in readings for key, table in one.checked.items()}
+    return with_suspects(fates.assign(**totals), corpus, workers, sources=numbers, checked=checked)
 
 
 def _paths(given: Any) -> list[Path]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
@@ -22,11 +22,11 @@ from corpuslab.formats.tables import cells
 from corpuslab.formats.tables.columns import recognise
 from corpuslab.formats.tables.numbers import DecimalMarkUnknown
 from corpuslab.formats.tables.records import Batch, Layout, field_cells, own_cells, to_documents
-from corpuslab.parallel import Workers, map_jobs, progress
+from corpuslab.parallel import Workers, map_jobs, progress, without_collecting
 from corpuslab.stages.converter import CRASHED, TIME_LIMIT, Item, Settings, convert_all, converter_names
-from corpuslab.stages.drafts import CHECKSUM, Drafts
-from corpuslab.stages.suspects import FILE_BYTES
-from corpuslab.store import identity, sources
+from corpuslab.stages.drafts import CHECKSUM, Draft, Drafts
+from corpuslab.stages.suspects import FILE_BYTES, check_rows
+from corpuslab.store import identity, shards, sources
 from corpuslab.store.identity import RECORD, FileRecord, options_text, way_to
 from corpuslab.store.ids import DIGEST_LENGTH, digest_of
 from corpuslab.store.ledger import Entry
@@ -67,6 +67,7 @@ class Reading:
     refused: list[tuple[str, Refused]] = field(default_factory=list)  # each with its place
     texts: list[str] = field(default_factory=list)  # the headings that a table's text was taken from
     doubts: list[str] = field(default_factory=list)  # what the user is to be warned of
+    checked: dict[str, pl.DataFrame] = field(default_factory=dict)  # the suspects in each of its drafts
     is_unchanged: bool = False  # then it was not read: the stored records hold
 
     def fail(self, status: str, reason: str | None, detail: str | None) -> None:
@@ -338,16 +339,19 @@ class Reader:
         columns: dict[str, None] = {}
         reading.refused, known = [], pl.Series(stored, dtype=pl.Int64).sort()
         with progress(f"Reading {layout.name}", None, "records") as bar:
-            work = partial(_rows_and_records, layout)
-            for rows, records, refused in map_jobs(work, until_damaged(), workers=self.options.workers):
-                reading.refused += refused
-                if rows is not None and records is not None:
-                    bar.update(rows.height)
-                    parts.append(records)
-                    columns |= dict.fromkeys(
-                        name for name in rows.columns if name not in SCHEMA and name[0] != "_"
-                    )
-                    self.drafts.add(rows.filter(~_is_among(rows[CHECKSUM], known)) if len(known) else rows)
+            # Of a table that was read before, most rows need no draft, and only this process knows which.
+            work = partial(_read_lot, layout, None if len(known) else self.drafts.path)
+            for lot in map_jobs(work, _lots(until_damaged()), workers=self.options.workers, ahead=2):
+                bar.update(sum(map(len, lot.records)))
+                parts += lot.records
+                reading.refused += lot.refused
+                reading.checked |= lot.checked
+                columns |= dict.fromkeys(
+                    name for name in lot.columns if name not in SCHEMA and name[0] != "_"
+                )
+                for rows in lot.rows:
+                    is_all_new = isinstance(rows, Draft) or not len(known)
+                    self.drafts.add(rows if is_all_new else rows.filter(~_is_among(rows[CHECKSUM], known)))
         if not parts and (not reading.refused or any(one.reason in tables.MENDABLE for one in damage)):
             raise damage[0] if damage else Refused("no records")
         reading.source = reading.source._replace(columns=json.dumps(list(columns)) if columns else None)
@@ -405,10 +409,50 @@ def _is_among(values: pl.Series, ordered: pl.Series) -> pl.Series:
     return ordered.gather(ordered.search_sorted(values).clip(0, len(ordered) - 1)) == values
 
 
+def _lots(batches: Iterable[Batch]) -> Iterator[list[Batch]]:
+    """A shard's worth of batches at a time."""
+    lot: list[Batch] = []
+    count = size = 0
+    for batch in batches:
+        lot.append(batch)
+        count, size = count + batch.count, size + batch.size
+        if count >= shards.SHARD_ROWS or size >= shards.SHARD_BYTES:
+            yield lot
+            lot, count, size = [], 0, 0
+    if lot:
+        yield lot
+
+
+class Lot(NamedTuple):
+    """What some batches of a table gave."""
+
+    rows: list[Any]  # each batch's, or else one `Draft` of them all
+    records: list[pl.DataFrame]
+    refused: list[tuple[str, Refused]]
+    columns: list[str]
+    checked: dict[str, pl.DataFrame]
+
+
+@without_collecting()
+def _read_lot(layout: Layout, drafts: Path | None, batches: list[Batch]) -> Lot:
+    """Worker processes run this. Rows that fill a shard are written and checked here, while at hand."""
+    lot = Lot([], [], [], [], {})
+    for rows, records, refused in map(partial(_rows_and_records, layout), batches):
+        lot.refused.extend(refused)
+        if rows is not None and records is not None:
+            lot.rows.append(rows)
+            lot.records.append(records)
+            lot.columns.extend(rows.columns)
+    if not drafts or shards.is_small(sum(map(len, lot.rows)), sum(one.estimated_size() for one in lot.rows)):
+        return lot
+    shard = shards.write_shard(rows := shards.stack(lot.rows), drafts)
+    draft = Draft(shard, rows.select("id", CHECKSUM))
+    return lot._replace(rows=[draft], checked={shard.key: check_rows(layout.language, rows)})
+
+
 def _rows_and_records(
     layout: Layout, batch: Batch
 ) -> tuple[pl.DataFrame | None, pl.DataFrame | None, list[tuple[str, Refused]]]:
-    """Worker processes run this."""
     rows, batch = to_documents(layout, batch)
     sheet = batch.sheet and f"{batch.sheet}:"
     refused = [(f"{sheet}{line}", why) for line, why in batch.refused]

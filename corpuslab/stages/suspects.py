@@ -1,7 +1,7 @@
 """The last guard of `ingest` and `convert`: documents that were read without an error, but look wrong."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -39,6 +39,8 @@ SHORT_TEXT, LARGE_FILE, SHORT_PAGE = 150, 20_000, 100
 BASE64 = r"(?:[A-Za-z0-9+/]{60}\s?){3}|(?:[A-Za-z0-9+/]{64,76}\s+){2}"
 GLIMPSE, SAMPLES, SAMPLE_LENGTH = 200, 4, 250  # in characters
 LEAST_WORDS, LEAST_KNOWN = 8, 0.35
+_COUNTS = ["pages", "unread_pages", "doubtful_pages"]
+_COLUMNS = ["id", "text", "characters", "language", *_COUNTS, FILE_BYTES]
 _PUNCTUATION = "\"'()[]*.,:;!?«»‹›„“”‘’…¿¡।،؟"
 _FIGURE = re.compile(r"[(€$+-]?\d[\d.,:;/%)€-]*|(\W|_)\1+")  # or a rule of dots or dashes
 
@@ -64,31 +66,41 @@ def with_suspects(
     *,
     sources: Sequence[int] = (),
     stage: str | None = None,
+    checked: Mapping[str, pl.DataFrame] | None = None,
 ) -> "pd.DataFrame":
-    """A stage's result, whose first row counts the suspects from some sources or that stage."""
+    """A stage's result, whose first row counts the suspects from some sources or that stage.
+
+    `checked` has what `check_rows` gave for some shards as they were written, by their keys.
+    """
     with corpus.folder.reading():
-        count = ledger.count_among(corpus.folder, _found(corpus, workers)["id"].to_list(), sources, stage)
+        ids = _found(corpus, workers, checked)["id"].to_list()
+        count = ledger.count_among(corpus.folder, ids, sources, stage)
     is_first = np.arange(len(fates)) == 0
     fates = fates.assign(suspect_documents=is_first * count)
     return fates.assign(see=np.where(is_first, "cl.suspects(corpus)", "")) if count else fates
 
 
-def _found(corpus: StoredCorpus, workers: Workers) -> pl.DataFrame:
+def _found(
+    corpus: StoredCorpus, workers: Workers, checked: Mapping[str, pl.DataFrame] | None = None
+) -> pl.DataFrame:
     cache, check = Cache(corpus, "suspects", VERSION, garbled.VERSION), partial(_check, corpus.language)
     nothing = pl.DataFrame(
         schema=dict.fromkeys(["reason", "detail", "id"], pl.String) | {"document": pl.UInt32}
     )
-    return pl.concat([nothing, *cache.per_shard(check, corpus.shards(), workers).of_view()])
+    return pl.concat([nothing, *cache.per_shard(check, corpus.shards(), workers, made=checked).of_view()])
 
 
 def _check(language: str, shard: Shard) -> pl.DataFrame:
-    """`row, reason, detail, id` for a shard's suspects, each with the first reason that it has."""
-    counts = ["pages", "unread_pages", "doubtful_pages"]
-    rows = shard.read(["id", "text", "characters", "language", *counts, FILE_BYTES], np.arange(shard.size))
+    return check_rows(language, shard.read(_COLUMNS, np.arange(shard.size)))
+
+
+def check_rows(language: str, rows: pl.DataFrame) -> pl.DataFrame:
+    """`row, reason, detail, id` for the suspects among some rows, each with the first reason that it has."""
+    rows = rows.select(name if name in rows.columns else pl.lit(None).alias(name) for name in _COLUMNS)
     rows = rows.with_row_index("row")
     text, length, size = pl.col("text"), pl.col("characters"), pl.col(FILE_BYTES).cast(pl.Int64)
     pages, unread, doubtful = (  # a PDF's, not a table's own columns
-        pl.when(size.is_not_null()).then(pl.col(name).cast(pl.Int64, strict=False)) for name in counts
+        pl.when(size.is_not_null()).then(pl.col(name).cast(pl.Int64, strict=False)) for name in _COUNTS
     )
     is_short = ((length < SHORT_TEXT) & (size > LARGE_FILE)) | ((pages > 1) & (length < SHORT_PAGE * pages))
     # A table's records come too fast to be searched whole.

@@ -79,11 +79,7 @@ def as_before(folder: Folder, earlier: pl.DataFrame, places: pl.DataFrame) -> pl
 
 def _small_runs(corpus: StoredCorpus, present: list[Shard]) -> dict[int, int]:
     """The shards to merge, each with the number of its run. Annotated ones are not mixed with others."""
-    small = [
-        one
-        for one in present
-        if 2 * one.bytes * len(one) < shards.SHARD_BYTES * one.size and 2 * len(one) < shards.SHARD_ROWS
-    ]
+    small = [one for one in present if shards.is_small(len(one), one.bytes * len(one) / one.size)]
     if len(small) <= SMALL_SHARDS:
         return {}
     kinds = {one.number: has for one, has in zip(small, built(corpus, small), strict=True)}

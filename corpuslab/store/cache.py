@@ -13,14 +13,13 @@ cache.rows(pairs, compare)  # a value for each row, made only for new rows
 import hashlib
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-import numpy as np
 import polars as pl
 
 from corpuslab.errors import CorpusError
@@ -67,9 +66,16 @@ class Cache:
         shards: Sequence[Shard],
         workers: Workers = None,
         description: str | None = None,
+        made: Mapping[str, pl.DataFrame] | None = None,
     ) -> "ShardTables":
-        """Makes the tables that are missing. Each covers every stored `row` of its shard, kept or not."""
+        """Makes the tables that are missing. Each covers every stored `row` of its shard, kept or not.
+
+        `made` has those that are at hand already, by their shard's key.
+        """
         tables = ShardTables(self, make, ())
+        for shard in shards:
+            if made and shard.key in made:
+                self._save(tables.file(shard), made[shard.key])
         missing = [shard for shard in shards if not tables.file(shard).exists()]
         seconds = stored_bytes(missing) / BYTES_A_SECOND
         run = partial(map_jobs, workers=workers, seconds=seconds, threads=True, description=description)
@@ -80,8 +86,7 @@ class Cache:
         """The table for these shards' kept rows. `key` is all else that it rests on, such as corrections."""
         if not shards:
             return make()
-        rows = [(one.key, one.keep is None or np.packbits(one.keep).tobytes().hex()) for one in shards]
-        name = f"{shards[-1].key}.{_digest((rows, key))}.arrow"
+        name = f"{shards[-1].key}.{_digest(([one.mark for one in shards], key))}.arrow"
         return self._stored(self.folder / "views" / name, make, KEPT_TABLES)
 
     def table(self, key: object, make: Callable[[], pl.DataFrame], kept: int = KEPT_TABLES) -> pl.DataFrame:
@@ -91,9 +96,9 @@ class Cache:
     def find(self, key: object) -> pl.DataFrame | None:
         return _load(self._file(key))
 
-    def replace(self, key: object, table: pl.DataFrame) -> None:
+    def replace(self, key: object, table: pl.DataFrame, kept: int = 1) -> None:
         """Stores a table that was grown out of an earlier one, in place of that."""
-        self._save(self._file(key), table, 1)
+        self._save(self._file(key), table, kept)
 
     def rows(self, keys: pl.DataFrame, make: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
         """`keys` with the columns that `make` gives for them. It is asked only about new rows."""

@@ -59,6 +59,11 @@ class Shard:
         return self.path.stem
 
     @property
+    def mark(self) -> tuple[str, str | bool]:
+        """The same for its kept rows."""
+        return self.key, self.keep is None or np.packbits(self.keep).tobytes().hex()
+
+    @property
     def rows(self) -> np.ndarray:
         """The numbers of the kept rows."""
         return np.arange(self.size) if self.keep is None else np.flatnonzero(self.keep)
@@ -137,6 +142,11 @@ def read_parquet(path: Path) -> pl.DataFrame:
 def is_due(rows: int, size: int, started: float) -> bool:
     """Whether so many rows of so many bytes, gathered since a moment, should now be written."""
     return rows >= SHARD_ROWS or size >= SHARD_BYTES or time.monotonic() - started > SAVE_SECONDS
+
+
+def is_small(rows: float, size: float) -> bool:
+    """Whether so many rows of so many bytes had better share a shard with others."""
+    return 2 * rows < SHARD_ROWS and 2 * size < SHARD_BYTES
 
 
 def write_shard(documents: pl.DataFrame, into: Path) -> Shard:

@@ -13,6 +13,7 @@ from corpuslab.store.ledger import SET_ASIDE, Entry
 STORED = pl.Schema(
     {"number": pl.Int64(), "source": pl.Int64(), **RECORD, "present": pl.Boolean(), "reason": pl.String()}
 )
+MANY_RECORDS = 10_000
 REVERTED = "reverted"
 APART = "(records.reason IS NOT NULL OR NOT present)"  # the few records that are not simply their document
 
@@ -131,7 +132,15 @@ def save_records(folder: Folder, removed: Iterable[int], rows: pl.DataFrame) -> 
         database.execute(f"DELETE FROM records WHERE number {ANY}", [json.dumps(list(removed))])
         sql = f"REPLACE INTO records VALUES ({', '.join('?' * len(STORED))})"
         rows = rows.select(STORED.names()).sort("number", nulls_last=True, maintain_order=True)
+        # To sort an index anew is many times quicker than to put as many rows into it one by one.
+        is_most = rows.height > max(MANY_RECORDS, folder.value("SELECT max(number) FROM records") or 0)
+        of_records = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = 'records'"
+        indexes = dict(folder.rows(of_records)) if is_most else {}
+        for name in indexes:
+            database.execute(f"DROP INDEX {name}")
         database.executemany(sql, rows.cast({pl.Boolean: pl.Int8}).iter_rows())  # numbers are bound faster
+        for definition in indexes.values():
+            database.execute(definition)
 
 
 def read_again(folder: Folder, ids: Iterable[str], reason: str | None = None) -> None:

@@ -222,3 +222,16 @@ def test_the_real_news_is_all_there(shared_data, tmp_path):
     assert table["url"].tolist() == [record["metadata"]["url"] for record in records]
     assert table["date"].astype(str).tolist() == [record["metadata"]["date"] for record in records]
     assert table["text"].str.split().str.len().sum() == 112_956
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_shards_that_workers_write_are_like_any_others(tmp_path, workers):
+    texts = ["", "perchÃ© no", *(f"Il consiglio approva la delibera {n}. " * 50 for n in range(12_000))]
+    frame = pd.DataFrame({"url": [f"https://a.example/{n % 12_001}" for n in range(12_002)], "text": texts})
+    frame.to_json(file := tmp_path / "many.jsonl", orient="records", lines=True)
+    corpus = cl.Corpus(tmp_path / "corpus", "it")
+    indexes = corpus.folder.column("SELECT name FROM sqlite_master ORDER BY 1")
+    assert cl.ingest(corpus, file, workers)["suspect_documents"][0] == 1
+    assert corpus.documents(["text"])["text"].tolist() == texts[1:]
+    assert corpus.folder.column("SELECT name FROM sqlite_master ORDER BY 1") == indexes
+    assert not (corpus.path / "drafts").exists()

@@ -9,6 +9,8 @@ from contextlib import suppress
 from itertools import chain, groupby, pairwise
 from typing import IO, TYPE_CHECKING, Any
 
+import numpy as np
+
 from corpuslab.errors import Refused
 from corpuslab.formats import detect
 from corpuslab.formats.detect import encoding_of, telling_part
@@ -40,6 +42,8 @@ def batched(records: Iterable[tuple[int, Any]], sheet: str = "", separator: str 
                 if isinstance(record, dict):
                     size += sum(len(cell) for cell in record.values() if isinstance(cell, str))
                 if 2 * size > BATCH_BYTES or len(batch.lines) + len(batch.refused) >= BATCH_RECORDS:
+                    # A letter takes one byte or two.
+                    batch.count, batch.size = len(batch.lines), 3 * size // 2
                     yield batch
                     batch, size = Batch(sheet=sheet, separator=separator), 0
     except Refused:
@@ -224,8 +228,8 @@ def _utf8_blocks(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
                 size += len(part)
                 detect.require_size(size)
                 if size >= BATCH_BYTES and b"\n" in part:
-                    whole, _, rest = b"".join(parts).rpartition(b"\n")
-                    yield whole + b"\n"
+                    last, end, rest = part.rpartition(b"\n")
+                    yield b"".join([*parts[:-1], last, end])
                     parts, size = [rest], len(rest)
     except Refused as refusal:
         if refusal.reason != "too large":
@@ -245,8 +249,11 @@ class _Recoded(io.TextIOWrapper):
 def _json_lines(blocks: Iterable[bytes]) -> Iterator[Batch]:
     line = 1
     for block in blocks:
-        yield Batch(json_lines=block, first_line=line)
-        line += block.count(b"\n")
+        count = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # quicker than `count`
+        # An escape such as \u0436 will take two bytes.
+        size = len(block) - 4 * block.count(b"\\u", 0, len(block) // 100) * 100
+        yield Batch(json_lines=block, first_line=line, count=count, size=size)
+        line += count
 
 
 def _json_records(text: str) -> Iterator[Any]:

@@ -107,8 +107,10 @@ def _are_rows(lines: list[str], separator: str, width: int) -> bool:
         alike = [bool(mark) and bool(start) >= bool(first[0]) for start, mark, _ in others]
         return alike[-1] and 2 * sum(alike) > len(alike)
     # Texts are full of commas, so each line must also begin with a number, date or code, as the first does.
+    if any(rest[:1] == " " for _, _, rest in others):
+        return False
     shape = _shape(first[0])
-    return "9" in shape and all(_shape(start) == shape and rest[:1] != " " for start, _, rest in others)
+    return "9" in shape and all(_shape(start) == shape for start, _, _ in others)
 
 
 def _shape(cell: str) -> str:

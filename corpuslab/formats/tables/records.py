@@ -1,5 +1,6 @@
 """Records with the user's own column names, turned into documents. Worker processes run this."""
 
+import io
 import json
 import re
 from collections.abc import Mapping
@@ -32,6 +33,8 @@ class Batch:
     refused: list[tuple[int, Refused]] = field(default_factory=list)
     json_lines: bytes = b""
     first_line: int = 1
+    count: int = 0  # about how many records it has,
+    size: int = 0  # and how many bytes they will take
     sheet: str = ""
     separator: str = ""  # of a CSV file
     # What was settled once for the whole table, or sheet:
@@ -49,7 +52,7 @@ class Batch:
             self.refused.append((line, Refused("not a record", "each must be a JSON object")))
 
     def parsed(self) -> "Batch":
-        for number, line in enumerate(self.json_lines.split(b"\n"), self.first_line):
+        for number, line in enumerate(io.BytesIO(self.json_lines), self.first_line):
             if (line := line.strip()) and not line.startswith((b"#", b"//", b"```")):
                 self.add(number, parse_json_line(line))
         self.json_lines = b""
