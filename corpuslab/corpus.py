@@ -55,9 +55,9 @@ class Corpus(StoredCorpus):
 
     def _derived(self, place: int, name: str, value: Any) -> tuple[Iterable[str], bool]:
         if name == "duplicate":
-            from corpuslab.analyse.quality.duplicates import duplicate_ids
+            from corpuslab.analyse.quality.duplicates import duplicate_flags
 
-            return duplicate_ids(self._with(self.conditions[:place])), truth(name, value)
+            return duplicate_flags(self._with(self.conditions[:place])), truth(name, value)
         if name == "label":
             from corpuslab.analyse.strategies.classify import labelled_ids
 

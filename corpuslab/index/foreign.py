@@ -45,10 +45,13 @@ def is_outdated(annotation: Annotation, shard: Shard, is_foreign: np.ndarray) ->
     starts, sizes = tokens.document_starts, np.diff(tokens.document_starts)
     stored, table = annotation.source("tag", shard)
     marks = (annotation.tags.strings == "\t".join(UNTAGGED.values())).to_numpy()
-    marks = marks if table is None else marks[table]
+
+    def are_marked(places: np.ndarray | slice) -> np.ndarray:
+        return marks[stored[places] if table is None else table[stored[places]]]
+
     rows = np.flatnonzero((is_foreign | (sizes > FEW_TOKENS)) & (sizes > 0) & ~given_rows(shard))
-    is_untagged = marks[stored[starts[rows]]]
+    is_untagged = are_marked(starts[rows])
     is_untagged[is_untagged] = [
-        marks[stored[starts[row] : starts[row + 1]]].all() for row in rows[is_untagged]
+        are_marked(slice(starts[row], starts[row + 1])).all() for row in rows[is_untagged]
     ]
     return bool((is_untagged != is_foreign[rows]).any())

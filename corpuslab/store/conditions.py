@@ -27,7 +27,7 @@ IDENTIFIERS = ("id", "url", "name", "title", "time")
 PRECISION = "date_precision"  # "year" or "month" where `date` is only the first day of that
 WRITTEN_LENGTH = {"year": 4, "month": 7}  # of such a date in ISO form
 # For `strategy`, `duplicate`, `label` and `query`: some ids, and whether to keep those or all the others.
-IdsFor = Callable[[str, Any], tuple[Iterable[str], bool]]
+IdsFor = Callable[[str, Any], tuple[Iterable[str] | np.ndarray, bool]]  # ids, or a flag for each stored row
 
 
 class Columns(Protocol):
@@ -136,6 +136,8 @@ def _meets_condition(snapshot: Columns, name: str, value: Any, ids_for: IdsFor) 
         test = (pl.col("characters") == 0) == truth(name, value)
         return _passing(snapshot.column("characters").to_frame(), test)
     ids, wanted = ids_for(name, value)
+    if isinstance(ids, np.ndarray):
+        return ids == wanted
     test = pl.col("id").is_in(pl.Series(ids, dtype=pl.String).implode()) == wanted
     return _passing(snapshot.column("id").to_frame(), test)
 

@@ -298,8 +298,10 @@ class StoredCorpus:
         """One shard's kept rows, or the given ones, corrected."""
         snapshot = self.snapshot()
         names = self._checked(columns, snapshot)
+        if not (corrected := [name for name in names if name in snapshot.correction_files]) and names:
+            return shard.read(names, rows)
         frame = shard.read(list(dict.fromkeys(["id", *names])), rows)
-        fixed = [snapshot.corrected(frame["id"], frame[n]) for n in names if n in snapshot.correction_files]
+        fixed = [snapshot.corrected(frame["id"], frame[name]) for name in corrected]
         return frame.with_columns(fixed).select(pl.selectors.by_name(names))
 
     def batches(

@@ -1,6 +1,9 @@
 """Documents that repeat an earlier one, exactly or nearly."""
 
 from functools import partial
+from itertools import takewhile
+from operator import eq
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +16,7 @@ from corpuslab.index.build import Index, open_index
 from corpuslab.index.counts import word_counts
 from corpuslab.language import tokenize
 from corpuslab.parallel import Workers
-from corpuslab.store.cache import Cache
+from corpuslab.store.cache import KEPT_TABLES, Cache
 from corpuslab.store.views import StoredCorpus
 from corpuslab.validate import require_flags, require_number
 
@@ -24,6 +27,9 @@ VERSION = 1  # of the sketches and the way they are compared
 FIRST_TRIED, MOST_TRIED = 4, 32
 LEAST_INFLATION = 1.1  # of a word's rate per million
 MAX_PAIRS = 10_000_000
+FEW_DOCUMENTS = 20_000  # for so many new ones it pays to pick out the old ones that are like them
+UNDATED = np.iinfo(np.int32).max  # as a day: they come last
+FOUND = pl.Schema({"document": pl.UInt32, "original": pl.UInt32, "similarity": pl.Float64})
 
 
 def duplicates(
@@ -52,9 +58,15 @@ def duplicates(
     return corpus.result(rows.select(*first, pl.exclude(first)), threshold=threshold)
 
 
-def duplicate_ids(corpus: StoredCorpus) -> list[str]:
-    """The ids of the documents that repeat an earlier one of this corpus or view."""
-    return corpus.table(["id"]).to_series().gather(repeats(corpus)["document"]).to_list()
+def duplicate_flags(corpus: StoredCorpus) -> np.ndarray:
+    """For each stored row, whether it repeats an earlier document of this corpus or view."""
+    snapshot = corpus.snapshot()
+    rows = np.concatenate(
+        [np.arange(0), *(snapshot.starts[one.number] + one.rows for one in corpus.shards())]
+    )
+    flags = np.zeros(sum(one.size for one in snapshot.shards), bool)
+    flags[rows[repeats(corpus)["document"].to_numpy()]] = True
+    return flags
 
 
 def repeats(
@@ -67,21 +79,54 @@ def repeats(
         return _find(corpus, threshold, workers, all_pairs=True)
     corrections = corpus.snapshot().correction_files  # they decide which document is the earlier
     key = float(threshold), corrections.get("date"), corrections.get("time")
-    return _cache(corpus).of_view(corpus.shards(), key, partial(_find, corpus, threshold, workers))
+    return _cache(corpus).of_view(corpus.shards(), key, partial(_updated, corpus, key, workers))
 
 
 def _cache(corpus: StoredCorpus) -> Cache:
     return Cache(corpus, "duplicates", VERSION, tokenize.VERSION)
 
 
-def _find(corpus: StoredCorpus, threshold: float, workers: Workers, all_pairs: bool = False) -> pl.DataFrame:
+def _updated(corpus: StoredCorpus, key: tuple[Any, ...], workers: Workers) -> pl.DataFrame:
+    """A document is judged only by earlier ones. So what was found before holds, up to the earliest day in
+    the shards that have come or gone since."""
+    if not (shards := corpus.shards()):
+        return _find(corpus, key[0], workers)
+    days = corpus.table(["date"])["date"].to_physical().fill_null(UNDATED).to_numpy()
+    marks = [repr(one.mark) for one in shards]
+    first_days = np.minimum.reduceat(days, np.cumsum([0, *map(len, shards[:-1])]))
+    held, is_open = pl.DataFrame(schema=FOUND), np.ones(len(days), bool)
+    if (last := _cache(corpus).find((key, marks[0]))) is not None:
+        same = len(list(takewhile(bool, map(eq, marks, last["marks"][0]))))
+        day = min([UNDATED, *first_days[same:], *last["first_days"][0][same:]])
+        held, is_open = last.select(pl.col(*FOUND).list.explode(empty_as_null=False)), days >= day
+        held = held.filter(
+            pl.col("document").is_in(pl.Series(np.flatnonzero(~is_open), dtype=pl.UInt32).implode())
+        )
+    found = pl.concat([held, _find(corpus, key[0], workers, asked=is_open)])
+    state = found.select(pl.all().implode(), marks=pl.Series([marks]), first_days=pl.Series([first_days]))
+    _cache(corpus).replace((key, marks[0]), state, KEPT_TABLES)
+    return found
+
+
+def _find(
+    corpus: StoredCorpus,
+    threshold: float,
+    workers: Workers,
+    all_pairs: bool = False,
+    asked: np.ndarray | None = None,
+) -> pl.DataFrame:
+    """`asked` has a flag for each document. Without it, all are asked about."""
     index = open_index(corpus, workers)
     if not index.shards:
-        return pl.DataFrame(schema={"document": pl.UInt32, "original": pl.UInt32, "similarity": pl.Float64})
+        return pl.DataFrame(schema=FOUND)
     signed = _cache(corpus).per_shard(
         partial(minhash.signatures, index), index.shards, workers, "Sketching texts"
     )
     sketches = pl.concat(signed.of_view())
+    if asked is not None and asked.sum() <= FEW_DOCUMENTS < len(asked):
+        few = sketches["signature"].filter(asked[sketches["document"].to_numpy()]).to_numpy()
+        parts = (part.to_numpy() for part in sketches["signature"].get_chunks())
+        sketches = sketches.filter(minhash.in_buckets_of(few, parts, threshold))
     texts = (
         sketches.select("document", "fingerprint")
         .hstack(corpus.table(["date", "time"])[sketches["document"]])
@@ -101,7 +146,8 @@ def _find(corpus: StoredCorpus, threshold: float, workers: Workers, all_pairs: b
     if all_pairs:
         return _every_pair(texts, near)
     closest = near.unique("document", keep="first")
-    return pl.concat([texts.filter(~is_first).select(near.columns), closest]).sort("order").drop("order")
+    found = pl.concat([texts.filter(~is_first).select(near.columns), closest]).sort("order").drop("order")
+    return found if asked is None else found.filter(asked[found["document"].to_numpy()])
 
 
 def _every_pair(texts: pl.DataFrame, near: pl.DataFrame) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """How alike texts are: their shingles, the pairs that MinHash suggests, and those pairs' exact overlap."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -113,12 +113,36 @@ def _bands(threshold: float) -> np.ndarray:
     return _orders(count // in_order + 1, seed=2)[:, : in_order * width].reshape(-1, width)[:count]
 
 
-def _neighbours(signatures: np.ndarray, band: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Pairs of a later and an earlier document that agree in every bin of the band."""
+def _buckets(signatures: np.ndarray, band: np.ndarray) -> np.ndarray:
+    """A number for each row's values in the bins of a band. Its last `NUMBER_BITS` are free."""
     keys = np.zeros((len(signatures), 8), np.uint8)
     keys[:, : len(band)] = signatures.take(band, axis=1)
-    packed = mixed(keys.view(np.uint64)[:, 0] * ODD) << np.uint64(NUMBER_BITS)
-    packed = np.sort(packed | np.arange(len(packed), dtype=np.uint64))
+    return mixed(keys.view(np.uint64)[:, 0] * ODD) << np.uint64(NUMBER_BITS)
+
+
+def in_buckets_of(few: np.ndarray, parts: Iterable[np.ndarray], threshold: float) -> np.ndarray:
+    """For each of many signatures, which come in parts, whether it shares a bucket with one of a few."""
+    bands = _bands(threshold)
+    # Two of a band's bins rule out nearly all, at a fraction of the cost.
+    starts = np.zeros((len(bands), 1 << 16), bool)
+    for known, (first, second, *_) in zip(starts, bands, strict=True):
+        known[few[:, first].astype(np.intp) << 8 | few[:, second]] = True
+    wanted = [np.sort(np.append(_buckets(few, band), ~np.uint64(0))) for band in bands]
+
+    def sharing(part: np.ndarray) -> np.ndarray:
+        flags = np.zeros(len(part), bool)
+        for band, known, buckets in zip(bands, starts, wanted, strict=True):
+            rows = np.flatnonzero(known.take(part[:, band[0]].astype(np.intp) << 8 | part[:, band[1]]))
+            theirs = _buckets(part[rows], band)
+            flags[rows[buckets[np.searchsorted(buckets, theirs)] == theirs]] = True
+        return flags
+
+    return np.concatenate([np.zeros(0, bool), *map(sharing, parts)])
+
+
+def _neighbours(signatures: np.ndarray, band: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Pairs of a later and an earlier document that agree in every bin of the band."""
+    packed = np.sort(_buckets(signatures, band) | np.arange(len(signatures), dtype=np.uint64))
     documents, ranks = (packed & np.uint64(NUMBER_MASK)).view(np.int64), ranks_in_runs(packed >> NUMBER_BITS)
     places = np.flatnonzero(ranks)
     for distance in range(1, REACH + 1):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from newsroom import WORDS, add, item, news, prose, rows
 
 import corpuslab as cl
-from corpuslab.analyse.quality import minhash
+from corpuslab.analyse.quality import duplicates, minhash
 
 
 def shingles(words):
@@ -127,3 +127,24 @@ def test_real_news(tmp_path, shared_data):
     table = corpus.documents(["id", "text"])
     assert set(table["id"][table["text"].duplicated()]) <= set(cl.duplicates(corpus)["id"])
     assert set(cl.audit(corpus)["check"]) == {"duplicates", "garbled encoding"}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_growing_corpus_has_the_duplicates_that_a_search_of_all_finds(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(duplicates, "FEW_DOCUMENTS", 90)
+    chance = random.Random(seed)
+
+    def items(count, days):
+        texts = (f"{prose(chance.randrange(25))} {prose(chance.randrange(4), 3)}" for _ in range(count))
+        return [
+            item(text, f"2020-01-{chance.choice(days):02}", time=f"{chance.randrange(24):02}:00")
+            for text in texts
+        ]
+
+    corpus = news(tmp_path, [*items(100, range(1, 10)), item(prose(1)), item("", "2020-01-09")])
+    for day in range(9, 17):  # enough for their shards to be merged
+        add(corpus, items(6, [day - 1, day, day] if day != 12 else [2]))
+        if day == 14:
+            corpus.exclude(corpus.where(date="2020-01-13"))
+        for view in corpus, corpus.where(start="2020-01-03"):
+            assert duplicates.repeats(view).equals(duplicates._find(view, duplicates.THRESHOLD, 1))
