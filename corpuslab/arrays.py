@@ -1,7 +1,9 @@
 """Tokens as integer arrays: numbering strings, picking stretches, and counting numbers."""
 
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,6 +19,45 @@ class TokenArrays:
     ids: np.ndarray  # uint32, one for each token, indexing `types`
     document_starts: np.ndarray  # int64 token offsets, one more than there are texts
     sentence_starts: np.ndarray  # int64 token offsets, sorted
+
+
+class Inverted(NamedTuple):
+    """Where each value of an array stands."""
+
+    values: np.ndarray  # the distinct ones, in order
+    starts: np.ndarray  # of each one's places, and the end of the last
+    places: np.ndarray
+
+    def stretches(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The start and the number of each value's places."""
+        values = values.astype(self.values.dtype, copy=False)
+        starts, ends = (self.starts[np.searchsorted(self.values, values, side)] for side in ("left", "right"))
+        return starts, ends - starts
+
+    def find(self, values: np.ndarray) -> np.ndarray:
+        """The places of some distinct values, in order."""
+        starts, sizes = self.stretches(values)
+        if len(values) > 50:
+            return np.sort(self.places.take(spans(starts, sizes)))
+        parts = (self.places[a:b] for a, b in zip(starts.tolist(), (starts + sizes).tolist(), strict=True))
+        return np.sort(np.concatenate([self.places[:0], *parts]))
+
+
+def inverted(parts: Sequence[np.ndarray], first: int = 0) -> Inverted:
+    """Of these arrays laid end to end, whose places are numbered from `first`."""
+    keys, start = np.empty(sum(map(len, parts)), np.uint64), 0
+    places, values = keys.view(np.uint32).reshape(-1, 2).T[:: 1 if sys.byteorder == "little" else -1]
+    for part in parts:
+        own = slice(start, start := start + len(part))
+        values[own], places[own] = part, np.arange(first + own.start, first + own.stop, dtype=np.uint32)
+    keys.sort()
+    starts = run_starts(values)
+    return Inverted(values[starts], np.append(starts, len(keys)).astype(np.uint32), places.copy())
+
+
+def one_row(arrays: Mapping[str, np.ndarray | pa.Array]) -> pa.Table:
+    """Arrays of any lengths as one table, so that a file has all of them or none."""
+    return pa.table({name: pa.LargeListArray.from_arrays([0, len(one)], one) for name, one in arrays.items()})
 
 
 def arrow(strings: pl.Series) -> pa.Array:

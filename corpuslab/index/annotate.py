@@ -21,6 +21,7 @@ from corpuslab.errors import CorpusError, counted
 from corpuslab.index.annotation import Annotation, given_rows
 from corpuslab.index.build import Index, open_index
 from corpuslab.index.foreign import foreign_rows, is_outdated, leave_untagged
+from corpuslab.index.lookups import Finder
 from corpuslab.index.open_attributes import LAYER_OF, OpenAttribute
 from corpuslab.language import taggers
 from corpuslab.language.taggers.structure import LAYERS, layers_of, require_layers, structure
@@ -102,6 +103,7 @@ def annotate(
         require_layers(chosen, layers)
         done = _tag(index, chosen, ours, foreign, layers, workers)
     Annotation(index).missing()  # which stores the annotation that documents came with
+    Finder(index).prepare()
     untagged = sum(int(foreign[shard.key][shard.rows].sum()) for shard in index.shards)
     if untagged and done:
         warnings.warn(

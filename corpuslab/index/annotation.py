@@ -40,6 +40,7 @@ class Annotation:
         self.tags = Vocabulary(self.folder / "tags")
         self.by_type = GrowingTable(self.folder / "by-type", index.vocabulary, self.lemmas, self.tags)
         self.files = NumberedFiles(self.folder, self.lemmas, self.tags, self.by_type)
+        self._by_type: dict[str, bool] = {}
 
     @property
     def record(self) -> dict[str, Any]:
@@ -50,10 +51,16 @@ class Annotation:
     def has(self, shard: Shard) -> bool:
         return shard.key in self.files
 
+    def is_by_type(self, key: str) -> bool:
+        """Whether `by_type` covers the tokens of the shard with this key."""
+        if (name := self.files.name(key)) not in self._by_type:
+            self._by_type[name] = "lemma" not in self.files.arrays(key)
+        return self._by_type[name]
+
     def source(self, name: str, shard: Shard) -> tuple[np.ndarray, np.ndarray | None]:
         """Each token's "lemma" or "tag"; or else each token's type, and each type's lemma or tag."""
-        if name in (arrays := self.files.arrays(shard.key)):
-            return arrays[name], None
+        if not self.is_by_type(shard.key):
+            return self.files.arrays(shard.key)[name], None
         return self.index.tokens(shard).ids, self.by_type.numbers(name)
 
     @contextmanager

@@ -28,7 +28,7 @@ TYPES_PER_JOB = 100_000
 TYPES_A_SECOND = {"term": 2_000_000, "stem": 50_000}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Attribute:
     """Ids are of every stored row of a shard, in step with `Index.tokens(shard).ids`."""
 

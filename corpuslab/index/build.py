@@ -25,7 +25,7 @@ from corpuslab.arrays import (
     tally,
 )
 from corpuslab.errors import CorpusError
-from corpuslab.index import imported
+from corpuslab.index import imported, positions
 from corpuslab.index.earlier import index_folder
 from corpuslab.index.numbering import NumberedFiles, Vocabulary, clear_strays
 from corpuslab.language.normalize import fold_case, may_be_folded
@@ -94,13 +94,15 @@ class Index:
         return Cache(self, name, VERSION, *version)
 
     def is_current(self) -> bool:
-        """False once its files have been added to, or some have been removed."""
+        """False once its files or its annotation's have been added to, or some have been removed."""
         return self._changed == self._last_change()
 
-    def _last_change(self) -> int | None:
-        with suppress(OSError):
-            return self.folder.stat().st_mtime_ns
-        return None
+    def _last_change(self) -> list[tuple[int, ...]]:
+        states = []
+        with suppress(OSError, CorpusError):
+            states.append(checksums.state(self.folder))
+            states += map(checksums.state, sorted((self.folder / "annotation").iterdir()))
+        return states
 
     def has(self, shard: Shard) -> bool:
         return shard.key in self.files
@@ -156,6 +158,8 @@ def open_index(corpus: StoredCorpus, workers: Workers = None) -> Index:
         with index.extending():
             _clear_leftovers(index)
             _build(index, [shard for shard in index.shards if not index.has(shard)], workers)
+        # A word list needs no positions, so the last of them wait for a search, which they delay little.
+        positions.extend(index.files, "ids", [one.key for one in index.shards], positions.SEGMENT_TOKENS)
     return index
 
 
@@ -245,5 +249,6 @@ def _clear_leftovers(index: Index) -> None:
     """Removes what other tokenisers and vocabularies made, and what a kill left half written."""
     clear_strays(index.vocabulary, index.files)
     remove(*(other for other in index.folder.parent.glob("v*") if other != index.folder))
-    remove(*(other for other in index.folder.glob("*/") if other.name not in ("types", "annotation")))
+    ours = "types", "annotation", positions.FOLDER
+    remove(*(other for other in index.folder.glob("*/") if other.name not in ours))
     remove(*index.folder.rglob(".*.partial"))

@@ -8,20 +8,22 @@ Whoever writes holds the index's lock. Readers need none.
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from corpuslab.arrays import arrow, encode, numbered
+from corpuslab.arrays import arrow, encode, numbered, one_row
 from corpuslab.store import checksums
 from corpuslab.store.cache import Cache, remove
 
 EMPTY = "00000000"  # the stamp of a table with no rows
 Files = tuple[tuple[Path, tuple[int, ...]], ...]  # each with its `checksums.state`
+Kept = TypeVar("Kept")
 
 
 class NumberedFiles:
@@ -49,6 +51,9 @@ class NumberedFiles:
         # Format 1 had no stamps. Its files hold for as long as all the rows that it wrote are there.
         return not stamps and all(table.has_format_1 for table in self.tables)
 
+    def name(self, key: str) -> str:
+        return self._valid[key]
+
     def path(self, key: str) -> Path:
         return self.folder / self._valid[key]
 
@@ -57,9 +62,7 @@ class NumberedFiles:
         return _arrays(path := self.path(key), checksums.state(path))
 
     def save(self, key: str, arrays: Mapping[str, np.ndarray]) -> None:
-        """Stores arrays of any lengths as one file, so that all of them are there or none."""
-        row = {name: pa.LargeListArray.from_arrays([0, len(array)], array) for name, array in arrays.items()}
-        self._write(key, pa.table(row))
+        self._write(key, one_row(arrays))
 
     def _write(self, key: str, table: pa.Table, packed: bool = False) -> None:
         name = ".".join([key, *(one.stamp for one in self.tables), "arrow"])
@@ -81,6 +84,7 @@ class GrowingTable(NumberedFiles):
         super().refresh()
         self.stamps, self.stamp, self._rows = [EMPTY], EMPTY, 0
         self._files: Files = ()
+        self._made: dict[Hashable, Any] | None = None
         while f"{self._rows:010}" in self:
             self._take(f"{self._rows:010}")
         # Format 1 named a file for the count alone, and marked its end with an empty file.
@@ -95,7 +99,7 @@ class GrowingTable(NumberedFiles):
     def _take(self, key: str) -> None:
         self._files += (file := (path := self.path(key), checksums.state(path)),)
         table, checksum = _part(*file)
-        self._rows += table.num_rows
+        self._rows, self._made = self._rows + table.num_rows, None
         self.stamp = checksums.crc(f"{self.stamp}{checksum}".encode())
         self.stamps.append(self.stamp)
 
@@ -107,9 +111,17 @@ class GrowingTable(NumberedFiles):
             self._write(key := self._next_key(), table, packed)
             self._take(key)
 
+    def kept(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        """What is made from the table is the same object, in this process, for as long as that is unchanged."""
+        if self._made is None:
+            self._made = _made_from(self._files) if self._files else {}
+        made = self._made
+        return made[key] if key in made else made.setdefault(key, make())
+
     def numbers(self, name: str) -> np.ndarray:
-        """A column, which is the same array for as long as the table stays as it is."""
-        return _numbers(self._files, name) if self._files else np.zeros(0, np.uint32)
+        if not self._files:
+            return np.zeros(0, np.uint32)
+        return self.kept(("column", name), lambda: pl.Series(_table(self._files)[name]).to_numpy())
 
     def cached(self, cache: Cache) -> pl.DataFrame | None:
         """What a cache holds under this table's stamp, or under one that it had before."""
@@ -127,7 +139,9 @@ class Vocabulary(GrowingTable):
 
     @property
     def strings(self) -> pl.Series:
-        return _strings(self._files) if self._files else pl.Series("string", dtype=pl.String)
+        if not self._files:
+            return pl.Series("string", dtype=pl.String)
+        return self.kept("strings", lambda: pl.Series("string", _table(self._files)["string"]).rechunk())
 
     def number(self, groups: Sequence[pl.Series]) -> tuple[list[np.ndarray], pl.Series]:
         """The numbers of each group's strings, and the strings that must be appended to make them true."""
@@ -147,7 +161,7 @@ def clear_strays(*folders: NumberedFiles) -> None:
     remove(*(file for folder in folders for file in folder.strays()))
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)  # the mapped files of a whole large corpus would count as gigabytes in use
 def _arrays(path: Path, state: tuple[int, ...]) -> dict[str, np.ndarray]:
     table = checksums.read_arrow(path)
     return {name: table[name].chunk(0).values.to_numpy() for name in table.column_names}
@@ -163,10 +177,5 @@ def _table(files: Files) -> pa.Table:
 
 
 @lru_cache(maxsize=16)
-def _strings(files: Files) -> pl.Series:
-    return pl.Series("string", _table(files)["string"]).rechunk()
-
-
-@lru_cache(maxsize=16)
-def _numbers(files: Files, name: str) -> np.ndarray:
-    return pl.Series(_table(files)[name]).to_numpy()
+def _made_from(files: Files) -> dict[Hashable, Any]:
+    return {}

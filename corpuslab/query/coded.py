@@ -6,7 +6,7 @@ import polars as pl
 from corpuslab.errors import CorpusError
 from corpuslab.query import pattern as p
 from corpuslab.query.kwic import token_spans
-from corpuslab.query.token_tests import Spans, Text
+from corpuslab.query.text import Spans, Text
 from corpuslab.store import codes as store
 from corpuslab.store.labels import class_named
 from corpuslab.store.views import StoredCorpus
@@ -34,11 +34,11 @@ def coded_lines(corpus: StoredCorpus, wanted: p.Coded, query: str) -> pl.DataFra
 
 
 def coded_hits(text: Text, lines: pl.DataFrame) -> Spans:
-    """Those of one shard, in order."""
+    """Those of one text, in order."""
     own = lines.filter(
-        pl.col("index").is_between(text.first_document, text.first_document + len(text.shard), "left")
+        pl.col("index").is_between(text.document_range.start, text.document_range.stop, "left")
     )
     if own.is_empty():
         return np.arange(0), np.arange(0)
-    rows = text.shard.rows[own["index"].to_numpy() - text.first_document]
+    rows = text.view.rows[own["index"].to_numpy()]
     return token_spans(text, rows, own["start"].to_numpy(), own["end"].to_numpy())

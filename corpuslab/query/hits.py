@@ -1,14 +1,16 @@
-"""Finding a query's hits in a corpus, a shard at a time, so that no number of them can fill the memory."""
+"""Finding a query's hits in a corpus, a stretch at a time, so that no number of them can fill the memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import pairwise, takewhile
 from math import inf
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 import polars as pl
 
+from corpuslab.arrays import run_starts
 from corpuslab.parallel import Workers, in_threads, progress
 from corpuslab.query import match, subqueries
 from corpuslab.query import pattern as p
@@ -19,24 +21,25 @@ from corpuslab.query.one_pass import OnePass, is_plain
 from corpuslab.query.parse import parse, parse_item
 from corpuslab.query.pattern import Query
 from corpuslab.query.quotations import open_quotations
-from corpuslab.query.token_tests import Spans, Tests, Text
+from corpuslab.query.text import Spans, Text
+from corpuslab.query.token_tests import Tests
 from corpuslab.query.view_index import view_index
 from corpuslab.store.views import StoredCorpus
 from corpuslab.validate import require_flags
 
-Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-TYPES_A_SECOND = 10e6  # the size of the vocabulary is a quick guide to how long a search takes
+TOKENS_A_SECOND = 100e6  # for a search that must look at them
+# Shards are searched as one text, up to so many tokens in all, and so many that are looked at.
+TEXT_TOKENS, LOOKED_AT = 64_000_000, 2_000_000
 MANY_PHRASES = 3  # from so many on, one pass for all is quicker than one for each
 SAMPLED_SHARDS, SAMPLED_TOKENS = 3, 3000
 
 
 @dataclass
 class Hits:
-    """The hits in one shard, in order, as token offsets."""
+    """The hits in one text, in order, as places."""
 
-    number: int  # of the shard, among the view's
     text: Text
     starts: np.ndarray
     ends: np.ndarray
@@ -48,7 +51,13 @@ class Hits:
 
     @cached_property
     def documents(self) -> np.ndarray:
-        return self.text.documents(self.rows)
+        return self.text.view.documents(self.rows)
+
+    @property
+    def document_limits(self) -> Spans:
+        """Where each one's document begins and ends."""
+        starts = self.text.view.document_starts
+        return starts[self.rows], starts[self.rows + 1]
 
     @cached_property
     def quoted(self) -> np.ndarray:
@@ -60,11 +69,15 @@ class Hits:
         return subqueries.counted(self.text, query, self.starts, self.ends)
 
     def where(self, chosen: np.ndarray) -> "Hits":
-        return Hits(self.number, self.text, self.starts[chosen], self.ends[chosen], self.queries[chosen])
+        return Hits(self.text, self.starts[chosen], self.ends[chosen], self.queries[chosen])
+
+    def count_documents(self) -> int:
+        return len(run_starts(self.rows))
 
     def by_document(self) -> np.ndarray:
-        """How many hits each of the view's documents in this shard has."""
-        return np.diff(np.searchsorted(self.starts, self.text.tokens.document_starts))[self.text.shard.rows]
+        """How many hits each of the view's documents in this text has."""
+        documents = self.text.document_range
+        return np.bincount(self.documents - documents.start, minlength=len(documents))
 
 
 class Search:
@@ -92,7 +105,7 @@ class Search:
         if inflected:
             self.queries = inflect(corpus, self.index.types, self.queries, workers)
         plain = {n: query.pattern for n, query in enumerate(self.queries) if is_plain(query.pattern)}
-        self._one_pass = OnePass(self.view, plain) if len(plain) >= MANY_PHRASES else None
+        self._one_pass = OnePass(self.tests, plain) if len(plain) >= MANY_PHRASES else None
         self._others = [n for n in range(len(self.queries)) if not self._one_pass or n not in plain]
         self._phrases: dict[p.Phrase, Search] = {}
         self._documents: dict[p.Structure, np.ndarray] = {}  # a flag for each of the view's
@@ -115,51 +128,78 @@ class Search:
                 case p.Narrowed():
                     subqueries.prepare(self.tests, part, query)
 
-    def text(self, number: int) -> Text:
-        """The view's shard of this number."""
-        tokens, first = self.view.tokens(number), self.view.first_documents[number]
-        return Text(self.tests, self.index.shards[number], tokens, first, self._found)
+    def text(self, shards: range) -> Text:
+        """The view's shards of these numbers."""
+        return Text(self.tests, shards, self._found)
 
-    def map(self, work: Callable[[Hits], Result]) -> Iterator[Result]:
-        """`work` on the hits of each shard, in order."""
-        anchors = {number: self._rarest_part(self.queries[number].pattern) for number in self._others}
-        count = len(self.index.shards)
+    def map(self, work: Callable[[Hits], Result], context: float = 0) -> Iterator[Result]:
+        """`work` on the hits of each text, in order. It may look at `context` tokens around each hit."""
+        texts, looked_at = self.texts(context)
         if self.quoted is not None:
             open_quotations(self.view, self.index.shards, self.workers)
 
-        def search(number: int) -> Result:
-            hits = self._hits(number, anchors)
+        def search(shards: range) -> Result:
+            hits = self._hits(self.text(shards))
             return work(hits if self.quoted is None else hits.where(hits.quoted == self.quoted))
 
-        with progress("Searching", count, "shards") as bar:
-            for result in self.in_threads(search, range(count)):
-                bar.update()
+        results = in_threads(search, texts, looked_at / TOKENS_A_SECOND, self.workers)
+        with progress("Searching", len(self.index.shards), "shards") as bar:
+            for shards, result in zip(texts, results, strict=True):
+                bar.update(len(shards))
                 yield result
 
-    def in_threads(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-        seconds = len(self.index.types) / TYPES_A_SECOND if len(self.queries) < MANY_PHRASES else inf
-        return in_threads(work, jobs, seconds, self.workers)
+    def texts(self, context: float = 0) -> tuple[list[range], float]:
+        """The shards that are searched together, and about how many tokens that looks at.
+
+        Where the positional index leaves few places to look at, a search costs no more for many shards.
+        """
+        offsets, count = self.view.offsets, len(self.index.shards)
+        looked_at = np.zeros(count)
+        for test, length in self._sought() if count else ():
+            if (places := self.tests.places(test)) is None or length + context == inf:
+                return [range(number, number + 1) for number in range(count)], offsets[-1]
+            looked_at += np.diff(np.searchsorted(places, offsets)) * (length + context + 3)
+        looked_at = np.minimum(looked_at, np.diff(offsets))
+        lots = (np.cumsum(looked_at) - looked_at) // LOOKED_AT + offsets[:-1] // TEXT_TOKENS
+        return [range(*edges) for edges in pairwise([*run_starts(lots).tolist(), count])], looked_at.sum()
+
+    def _sought(self) -> Iterator[tuple[p.Test, float]]:
+        """For each pattern that is searched for by itself, what it sets out from, and its greatest length."""
+        if self._one_pass:
+            yield (
+                self._one_pass.anchor,
+                2 * self._one_pass.sizes.max() * self._one_pass.anchor_counts.max(initial=1),
+            )
+        patterns = [self.queries[number].pattern for number in self._others]
+        while patterns:
+            match pattern := patterns.pop():
+                case p.Narrowed():
+                    others = (clause.other for clause in pattern.clauses)
+                    patterns += [pattern.pattern, *(one for one in others if not _is_document(one))]
+                case p.Meet(way=None):
+                    patterns += p.inner(pattern)
+                case _ if isinstance(pattern, p.Subquery):
+                    yield p.ANY_TOKEN, inf
+                case _:
+                    yield _opener(pattern, self._anchor(pattern)), p.longest(pattern)
 
     def by_document(self) -> np.ndarray:
         """How many hits each document of the view has."""
         return np.concatenate([np.arange(0), *self.map(Hits.by_document)])
 
-    def _hits(self, number: int, anchors: dict[int, int]) -> Hits:
-        text, found = self.text(number), []
-        for one, anchor in anchors.items():
-            starts, ends = self._matched(text, self.queries[one], anchor)
+    def _hits(self, text: Text) -> Hits:
+        found = []
+        for one in self._others:
+            starts, ends = self._found(text, self.queries[one])
             found.append((starts, ends, np.broadcast_to(one, len(starts))))
         if len(self.queries) == 1 and found:
-            return Hits(number, text, *found[0])
+            return Hits(text, *found[0])
         if self._one_pass:
             starts, ends, queries, words = self._one_pass.matches(text)
             kept = self._unbroken(text, starts, ends, words)
             found.append((starts[kept], ends[kept], queries[kept]))
         table = np.hstack([np.zeros((3, 0), np.int64), *found])
-        return Hits(number, text, *table[:, np.argsort(table[0], kind="stable")])
-
-    def _found(self, text: Text, query: Query) -> Spans:
-        return self._matched(text, query, self._anchor(query.pattern))
+        return Hits(text, *table[:, np.argsort(table[0], kind="stable")])
 
     def _anchor(self, pattern: p.Pattern) -> int:
         if pattern not in self._anchors:
@@ -168,8 +208,11 @@ class Search:
 
     def _places(self, text: Text, pattern: p.Pattern, anchor: int) -> np.ndarray:
         """The search sets out from one part of the pattern."""
-        opener = p.Some(p.openers(p.Series(p.parts_of(pattern)[anchor:])))
-        return text.scan(partial(text.passes, opener))
+        parts, beside = p.parts_of(pattern), []
+        for way, others in ((1, parts[anchor + 1 :]), (-1, parts[:anchor][::-1])):
+            tests = takewhile(_is_simple, others if isinstance(parts[anchor], p.Test) else ())
+            beside += [(way * step, cast(p.Test, test)) for step, test in enumerate(tests, 1)]
+        return text.find(_opener(pattern, anchor), beside)
 
     def _beginnings(self, text: Text, query: Query) -> np.ndarray:
         anchor = self._anchor(query.pattern)
@@ -179,7 +222,7 @@ class Search:
         match query.pattern:
             case p.Phrase():
                 search = self._phrases[query.pattern]
-                own = Text(search.tests, text.shard, text.tokens, text.first_document, search._found)
+                own = search.text(text.shards)
                 found = own.hits(search.queries[0])
             case p.Coded():
                 found = coded_hits(text, self._coded[query.pattern])
@@ -191,10 +234,10 @@ class Search:
                 found = subqueries.narrowed(text, query, query.pattern, self._beginnings)
         return subqueries.in_one_sentence(text, *found) if query.within_sentence else found
 
-    def _matched(self, text: Text, query: Query, anchor: int) -> Spans:
+    def _found(self, text: Text, query: Query) -> Spans:
         if isinstance(query.pattern, p.Subquery):
             return self._subquery(text, query)
-        places = self._places(text, query.pattern, anchor)
+        places = self._places(text, query.pattern, anchor := self._anchor(query.pattern))
         if isinstance(query.pattern, p.Test) or not len(places):
             return places, places + 1
         found = []
@@ -211,9 +254,7 @@ class Search:
         self, text: Text, starts: np.ndarray, ends: np.ndarray, words: np.ndarray | int
     ) -> np.ndarray:
         """Which matches of a phrase of so many words are hits. One with punctuation has 0, and always is."""
-        sentences = text.tokens.sentence_starts
-        following = np.searchsorted(sentences, starts.astype(sentences.dtype), "right")
-        broken = (following < len(sentences)) & (sentences.take(following, mode="clip") < ends)
+        broken = text.around(starts, within_sentence=True)[1] < ends
         if not self.inflected:
             broken |= ends - starts > words
         broken &= words > 0
@@ -222,23 +263,32 @@ class Search:
         return ~broken
 
     def _rarest_part(self, pattern: p.Pattern) -> int:
-        """The required part of the pattern that the fewest tokens can open, judged from a sample."""
+        """The required part of the pattern that the fewest tokens can open, by the index or else a sample."""
         parts, count = p.parts_of(pattern), len(self.index.shards)
         required = [number for number, part in enumerate(parts) if not p.may_be_empty(part)]
         if len(required) == 1 or not count:
             return required[0]
-        texts = [self.text(number) for number in range(0, count, -(-count // SAMPLED_SHARDS))]
+        openers = {number: p.Some(p.openers(parts[number])) for number in required}
+        counts = {number: self.tests.count(test) for number, test in openers.items()}
+        if min(counts.values()) == inf:
+            texts = [self.text(range(one, one + 1)) for one in range(0, count, -(-count // SAMPLED_SHARDS))]
+            samples = [(one, np.arange(one.first, one.past, one.size // SAMPLED_TOKENS + 1)) for one in texts]
+            for number, test in openers.items():
+                counts[number] = sum(np.count_nonzero(text.passes(test, places)) for text, places in samples)
+        return min(counts, key=counts.__getitem__)
 
-        def cost(number: int) -> float:
-            tests = p.openers(parts[number])
-            samples = (
-                text.passes(p.Some(tests), slice(0, None, text.size // SAMPLED_TOKENS + 1)) for text in texts
-            )
-            # Between equally rare parts, one with few types is the quickest to scan for.
-            few = all(map(texts[0].is_quick, tests))
-            return sum(map(np.count_nonzero, samples)) + (0 if few else SAMPLED_TOKENS / 100)
 
-        return min(required, key=cost)
+def _opener(pattern: p.Pattern, anchor: int) -> p.Test:
+    return p.Some(p.openers(p.Series(p.parts_of(pattern)[anchor:])))
+
+
+def _is_simple(part: p.Pattern) -> bool:
+    """Whether it is one token, and can be tested without its tree."""
+    return isinstance(part, p.Test) and not any(isinstance(one, p.Related) for one in p.nodes(part))
+
+
+def _is_document(pattern: p.Pattern) -> bool:
+    return isinstance(pattern, p.Structure) and pattern.unit == "doc"
 
 
 def _parsed(corpus: StoredCorpus, given: Sequence[str | Query]) -> list[Query]:

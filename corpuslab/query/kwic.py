@@ -10,17 +10,16 @@ import pyarrow.parquet as pq
 
 from corpuslab.arrays import run_starts, spans
 from corpuslab.language.normalize import INVISIBLE, JOINERS
-from corpuslab.query.token_tests import Spans, Text
-from corpuslab.query.view_index import lengths
+from corpuslab.query.text import Spans, Text
+from corpuslab.query.view_index import ViewIndex, lengths
 from corpuslab.store.checksums import reading
-from corpuslab.store.shards import Shard
 
 # Read with the text, since a whole column of a large corpus takes longer than a page of lines.
 STORED = ("id", "url", "source", "date", "title", "name")
 IS_VISIBLE = np.ones(0x10000, bool)
 IS_VISIBLE[[code for code in range(0x3001) if chr(code).isspace()]] = False  # the last space is U+3000
 IS_VISIBLE[list(map(ord, INVISIBLE + JOINERS))] = False
-KEPT_GROUPS = 128  # of about a megabyte each
+KEPT_GROUPS = 128  # of a megabyte at most
 
 
 @lru_cache(maxsize=2048)
@@ -32,50 +31,54 @@ def _layout(path: Path, written: int) -> tuple[pq.FileMetaData, np.ndarray]:
 
 
 @lru_cache(maxsize=KEPT_GROUPS)
-def _group(path: Path, written: int, number: int) -> pa.Table:
+def _group(path: Path, written: int, number: int, names: tuple[str, ...]) -> list[pa.ChunkedArray]:
     with pa.OSFile(str(path)) as source:
         file = pq.ParquetFile(source, metadata=_layout(path, written)[0], pre_buffer=False)
-        return file.read_row_group(number, [*STORED, "text"], use_threads=False)
+        return file.read_row_group(number, names, use_threads=False).columns
 
 
-def stored_rows(shard: Shard, rows: np.ndarray) -> dict[str, list]:
-    """The text and the `STORED` columns of these rows, which are in order."""
-    with reading(shard.path):
-        written = shard.path.stat().st_mtime_ns
-        firsts = _layout(shard.path, written)[1]
-        groups = np.searchsorted(firsts, rows, "right") - 1
-        tables = {group: _group(shard.path, written, group) for group in dict.fromkeys(groups.tolist())}
-    places = list(zip(groups.tolist(), (rows - firsts[groups]).tolist(), strict=True))
-    found = {}
-    for name in (*STORED, "text"):
-        columns = {group: table[name] for group, table in tables.items()}
-        found[name] = [columns[group][row].as_py() for group, row in places]
-    return found
+def stored_rows(view: ViewIndex, rows: np.ndarray, names: tuple[str, ...]) -> dict[str, list]:
+    """Some columns of these rows, which are in order."""
+    found: list[list] = [[] for _ in names]
+    edges = np.searchsorted(rows, view.first_rows)
+    for number in np.flatnonzero(np.diff(edges)).tolist():
+        path, own = (
+            view.index.shards[number].path,
+            rows[edges[number] : edges[number + 1]] - view.first_rows[number],
+        )
+        with reading(path):
+            written = path.stat().st_mtime_ns
+            firsts = _layout(path, written)[1]
+            groups = np.searchsorted(firsts, own, "right") - 1
+            for group, row in zip(groups.tolist(), (own - firsts[groups]).tolist(), strict=True):
+                for values, column in zip(found, _group(path, written, group, names), strict=True):
+                    values.append(column[row].as_py())
+    return dict(zip(names, found, strict=True))
 
 
 def surroundings(text: Text, starts: np.ndarray, ends: np.ndarray, context: int | str) -> Spans:
     """Hits with so many tokens on each side, or with the rest of their sentences."""
-    limits = text.limits(within_sentence=isinstance(context, str))
-    firsts, pasts = (
-        limits[np.searchsorted(limits, starts, "right") - 1],
-        limits[np.searchsorted(limits, ends)],
-    )
     if isinstance(context, str):
-        return firsts, pasts
-    context = min(context, text.size)
+        return text.around(starts, within_sentence=True)[0], text.around(ends - 1, within_sentence=True)[1]
+    (firsts, pasts), context = text.around(starts, within_sentence=False), min(context, text.size)
     return np.maximum(starts - context, firsts), np.minimum(ends + context, pasts)
 
 
 def passages(
-    text: Text, starts: np.ndarray, ends: np.ndarray, around: Spans, targets: Spans | None = None
+    text: Text,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    around: Spans,
+    names: Sequence[str],
+    targets: Spans | None = None,
 ) -> dict[str, Sequence]:
-    """For hits in order: `left, match, right`, the match's `start` and `end` in characters, and `STORED`."""
+    """For hits in order: `left, match, right`, the match's `start` and `end` in characters, and `names`."""
     rows = text.rows(starts)
     firsts = run_starts(rows)
-    stored = stored_rows(text.shard, rows[firsts])
+    stored = stored_rows(text.view, rows[firsts], (*names, "text"))
     which = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(rows)))
-    opening, sizes = text.tokens.document_starts[rows[firsts]], text.tokens.sizes(rows[firsts])
-    ids = text.tokens.ids[spans(opening, sizes)]
+    opening, closing = text.around(starts[firsts], within_sentence=False)
+    ids = text.types(spans(opening, sizes := closing - opening))
 
     # Tokens are the text without its spaces, so the characters before a token give its place.
     before = np.concatenate([[0], np.cumsum(lengths(text.tests.index.types, ids), dtype=np.int64)])
@@ -122,9 +125,11 @@ def token_spans(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The way back: the tokens that hold these characters of these rows, which are in order."""
     distinct, found = np.unique(rows), np.empty((2, len(rows)), np.int64)
-    for row, written in zip(distinct, stored_rows(text.shard, distinct)["text"], strict=True):
-        opening, closing = text.tokens.document_starts[row : row + 2].tolist()
-        past = np.cumsum(lengths(text.tests.index.types, text.tokens.ids[opening:closing]), dtype=np.int64)
+    for row, written in zip(distinct, stored_rows(text.view, distinct, ("text",))["text"], strict=True):
+        opening, closing = text.view.document_starts[row : row + 2].tolist()
+        past = np.cumsum(
+            lengths(text.tests.index.types, text.types(np.arange(opening, closing))), dtype=np.int64
+        )
         visible, own = _joined([written])[1], rows == row
         last = np.searchsorted(visible, ends[own]) - 1
         tokens = np.searchsorted(past, [np.searchsorted(visible, starts[own]), last], "right")

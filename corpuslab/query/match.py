@@ -1,4 +1,4 @@
-"""Matching a pattern over one shard, for all starting places at once.
+"""Matching a pattern over a text, for all starting places at once.
 
 A hit is a match that lies inside no other match. So when two attempts reach the same place at the same point
 of the pattern, only the one that began first matters, and there are never more attempts than tokens.
@@ -11,7 +11,7 @@ import numpy as np
 from corpuslab.arrays import run_starts, spans
 from corpuslab.query import pattern as p
 from corpuslab.query.pattern import Pattern, Query, QueryError
-from corpuslab.query.token_tests import Text, stretches
+from corpuslab.query.text import Text, stretches
 
 # The work allowed, in steps of one attempt. Each pass over the attempts counts as at least PASS steps.
 STEPS_PER_TOKEN, FREE_STEPS, PASS = 60, 20_000_000, 1000
@@ -23,7 +23,7 @@ class Attempts(NamedTuple):
     """Matches in progress, in order of place. Going leftwards, all is negated.
 
     The end of one document or sentence and the start of the next are the same gap between tokens. To keep
-    them apart, `at` and `limit` are counted on by the number of the stretch that they lie in.
+    them apart, `at` and `limit` are counted on by the start of the stretch that they lie in.
     """
 
     at: np.ndarray  # the gap between tokens that each has reached
@@ -46,12 +46,11 @@ class Walk:
 
     def beside(self, tokens: np.ndarray, past: bool = False) -> Attempts:
         """Attempts that stand before these tokens, which are in order, or else just past them."""
-        limits = self.text.limits(self.query.within_sentence)
-        stretch = stretches(limits, tokens)
+        stretch, pasts = self.text.around(tokens, self.query.within_sentence)
         if self.side == 1:
-            return Attempts(tokens + stretch + past, tokens, limits[stretch + 1] + stretch, stretch)
+            return Attempts(tokens + stretch + past, tokens, pasts + stretch, stretch)
         tokens, stretch = tokens[::-1], stretch[::-1]
-        return Attempts(past - 1 - tokens - stretch, -tokens, -limits[stretch] - stretch, -stretch)
+        return Attempts(past - 1 - tokens - stretch, -tokens, -2 * stretch, -stretch)
 
     def last_tokens(self, attempts: Attempts) -> np.ndarray:
         """The token that each attempt has just passed, in order of the text."""
@@ -64,7 +63,7 @@ class Walk:
         Each attempt has a stretch of its own, so that none is given up for an earlier one.
         """
         self.is_apart, numbers = True, np.arange(len(at))
-        stretch = numbers * (self.text.size + 1)
+        stretch = numbers * (self.text.past + 1)
         done = self.through(pattern, Attempts(at + stretch, numbers, limits + stretch, stretch))
         return done.began, done.at - done.stretch
 
@@ -91,8 +90,9 @@ class Walk:
             case p.Label(_, part):
                 return self.through(part, attempts)
             case p.Edge(unit):
-                gaps, edges = self.side * (attempts.at - attempts.stretch), self.text.limits(unit == "s")
-                return attempts.where(edges[np.searchsorted(edges, gaps)] == gaps)
+                gaps = self.side * (attempts.at - attempts.stretch)
+                firsts, pasts = self.text.around(gaps.clip(max=self.text.past - 1), unit == "s")
+                return attempts.where((gaps == firsts) | (gaps == pasts))
         if isinstance(pattern, p.Subquery):
             return self._over_hits(pattern, attempts)
         assert isinstance(pattern, p.Test)
@@ -112,7 +112,7 @@ class Walk:
         return attempts._replace(at=reached).where(reached <= attempts.limit)
 
     def _passes(self, test: p.Test, at: np.ndarray) -> np.ndarray:
-        return self.text.passes(test, (at if self.side == 1 else -1 - at).clip(0, self.text.size - 1))
+        return self.text.passes(test, at if self.side == 1 else -1 - at)
 
     def _spend(self, steps: int) -> None:
         self.steps_left -= max(steps, PASS)
@@ -152,7 +152,7 @@ class Walk:
             reach = np.where(self._passes(test, attempts.at - attempts.stretch), reach, attempts.at)
             places = covered(attempts.at, reach)
             self._spend(len(places))
-            stretch = attempts.stretch[stretches(np.append(attempts.at, reach.max()), places)]
+            stretch = attempts.stretch[stretches(attempts.at, places)]
             stops = np.append(places[~self._passes(test, places - stretch)], reach.max())
             reach = np.minimum(reach, stops[np.searchsorted(stops, attempts.at)])
         # Each attempt covers the gaps from `at` to `reach`, and both only grow from one attempt to the next.
@@ -198,10 +198,12 @@ def beginnings(text: Text, query: Query, anchor: int, places: np.ndarray) -> np.
     parts = p.parts_of(query.pattern)
     if parts[1:2] == (p.GAP,):  # a look at a phrase's next word leaves few places to walk from
         way = -1 if anchor else 1
-        beside, word = (places + way).clip(0, text.size - 1), parts[anchor + 2 * way]
+        beside, word = places + way, parts[anchor + 2 * way]
         assert isinstance(word, p.Test)
         places = places[text.passes(word, beside) | text.is_quotation_mark(beside)]
-    if anchor and len(places):
+    if all(isinstance(part, p.Test) for part in parts[:anchor]):
+        return places[np.searchsorted(places, text.first + anchor) :] - anchor
+    if len(places):
         back, before = Walk(text, query, -1), p.Series(parts[:anchor])
         places = back.last_tokens(back.through(before, back.beside(places, past=True)))
     return places

@@ -5,7 +5,8 @@ import polars as pl
 
 from corpuslab.arrays import spans
 from corpuslab.query import pattern as p
-from corpuslab.query.token_tests import Accepted, Text
+from corpuslab.query.text import Text
+from corpuslab.query.token_tests import Tests
 from corpuslab.query.view_index import ViewIndex
 
 SAMPLED_SHARDS, SAMPLED_TOKENS = 4, 1 << 15
@@ -19,7 +20,8 @@ def is_plain(pattern: p.Pattern) -> bool:
 class OnePass:
     """A slot is one word of one phrase. They are numbered through, so a phrase's slots are neighbours."""
 
-    def __init__(self, view: ViewIndex, phrases: dict[int, p.Pattern]) -> None:
+    def __init__(self, tests: Tests, phrases: dict[int, p.Pattern]) -> None:
+        view = tests.view
         parts = list(map(p.parts_of, phrases.values()))
         words = [[part for part in one if isinstance(part, p.Word)] for one in parts]
         self.lower, self.numbers = view.index.lower, np.array(list(phrases))
@@ -27,14 +29,15 @@ class OnePass:
         self.has_gaps = np.array(list(map(len, parts))) > self.sizes
         self.first_slots = np.cumsum(self.sizes) - self.sizes
         self.phrase_of = np.repeat(np.arange(len(words)), self.sizes)
-        slots = _known_forms(view.index.types, [word.forms for one in words for word in one])
+        slots = _known_forms(view, [word.forms for one in words for word in one])
         self.allowed = pl.Series(slots["slot"].to_numpy() << 32 | slots["word"].to_numpy()).implode()
         anchors = self._rarest(view, slots).sort("word", "slot")
         self.anchors = anchors["slot"].to_numpy()
         self.anchor_words, self.first_anchors, self.anchor_counts = np.unique(
             anchors["word"].to_numpy(), return_index=True, return_counts=True
         )
-        self.is_anchor = Accepted(np.isin(self.lower, self.anchor_words))
+        self.anchor = p.Word(tuple(view.index.types.gather(self.anchor_words)))
+        tests.add(p.Query("", self.anchor))
 
     def _rarest(self, view: ViewIndex, slots: pl.DataFrame) -> pl.DataFrame:
         """Each phrase is sought by its rarest word, to judge by a sample of the tokens."""
@@ -49,9 +52,8 @@ class OnePass:
 
     def matches(self, text: Text) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Each match's start, end and query, and its words if it has gaps, else 0. They are in no order."""
-        ids = text.tokens.ids
-        places = text.scan(lambda block: self.is_anchor(ids[block]))
-        words = np.searchsorted(self.anchor_words, self.lower[ids[places]])
+        places = text.find(self.anchor)
+        words = np.searchsorted(self.anchor_words, self.lower[text.types(places)])
         counts = self.anchor_counts[words]
         slots, places = self.anchors[spans(self.first_anchors[words], counts)], np.repeat(places, counts)
         phrases, edges = self.phrase_of[slots], {-1: places, 1: places.copy()}
@@ -65,19 +67,20 @@ class OnePass:
                 reached = edges[way][going] + way
                 reached += way * (self.has_gaps[phrases[going]] & text.is_quotation_mark(reached))
                 edges[way][going] = reached
-                keys = due[going] << 32 | self.lower[ids.take(reached, mode="clip")]
+                keys = due[going] << 32 | self.lower[text.types(reached)]
                 fits = np.ones(len(slots), bool)
                 fits[going] = pl.Series(keys).is_in(self.allowed).to_numpy()
                 slots, phrases, edges[-1], edges[1] = (one[fits] for one in (slots, phrases, *edges.values()))
-        starts, ends, limits = edges[-1], edges[1] + 1, text.tokens.document_starts
-        kept = (starts >= 0) & (ends <= limits.take(np.searchsorted(limits, starts, "right"), mode="clip"))
+        starts, ends = edges[-1], edges[1] + 1
+        kept = (starts >= text.first) & (ends <= text.around(starts.clip(min=text.first), False)[1])
         phrases = phrases[kept]
         return starts[kept], ends[kept], self.numbers[phrases], (self.sizes * self.has_gaps)[phrases]
 
 
-def _known_forms(types: pl.Series, forms: list[tuple[str, ...]]) -> pl.DataFrame:
+def _known_forms(view: ViewIndex, forms: list[tuple[str, ...]]) -> pl.DataFrame:
     """`slot, word` for each form that the vocabulary has."""
     slots = np.repeat(np.arange(len(forms)), list(map(len, forms)))
     table = pl.DataFrame({"slot": slots, "form": [form for one in forms for form in one]})
-    found = types.is_in(table["form"].implode()).arg_true()
-    return table.join(pl.DataFrame({"word": found, "form": types.gather(found)}), on="form").drop("form")
+    found = pl.Series(np.unique(view.index.lower[view.finder.folded.rows(table["form"].cast(pl.String))]))
+    known = pl.DataFrame({"word": found, "form": view.index.types.gather(found)})
+    return table.join(known, on="form").drop("form")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from typing import ClassVar
 
 from corpuslab.errors import CorpusError
@@ -292,6 +293,25 @@ def may_be_empty(pattern: Pattern) -> bool:
         case Label(_, part):
             return may_be_empty(part)
     return isinstance(pattern, Gap | Edge)
+
+
+def longest(pattern: Pattern) -> float:
+    """The most tokens that a match can have, as far as can be told."""
+    match pattern:
+        case Series(parts):
+            return sum(map(longest, parts))
+        case Choice(options):
+            return max(map(longest, options))
+        case Repeat(part, _, most):
+            return inf if most is None else max(most, 1) * longest(part)
+        case Label(_, part):
+            return longest(part)
+    return inf if isinstance(pattern, Subquery) else 1
+
+
+def is_list(test: Test) -> bool:
+    """Whether it only lists values, of which a token must have one."""
+    return all(map(is_list, test.tests)) if isinstance(test, Some) else isinstance(test, Has | Word)
 
 
 def openers(pattern: Pattern) -> tuple[Test, ...]:

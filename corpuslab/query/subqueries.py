@@ -17,7 +17,8 @@ from corpuslab.index.attributes import Attribute
 from corpuslab.query import match
 from corpuslab.query import pattern as p
 from corpuslab.query.pattern import Query
-from corpuslab.query.token_tests import Spans, Tests, Text, stretches
+from corpuslab.query.text import Spans, Text
+from corpuslab.query.token_tests import Tests
 
 BATCH = 4096  # so many starting places are followed at a time, where every way to match is kept
 MAX_ITEM_TOKENS = 50_000_000
@@ -27,26 +28,15 @@ Places = dict[str, np.ndarray]  # for each label, its token in each match
 
 def structures(text: Text, unit: str, wanted: np.ndarray | None) -> Spans:
     """The view's sentences or documents. `wanted` has a flag for each document of the view."""
-    limits = text.limits(unit == "s")
-    full = np.flatnonzero(np.diff(limits))
-    starts, ends = limits[full], limits[full + 1]
-    rows = text.rows(starts)
-    kept = np.isin(rows, text.shard.rows)
+    starts = text.starts(unit == "s")
     if wanted is not None:
-        kept[kept] = wanted[text.documents(rows[kept])]
-    return starts[kept], ends[kept]
+        starts = starts[wanted[text.view.documents(text.rows(starts))]]
+    return text.around(starts, unit == "s")
 
 
 def in_one_sentence(text: Text, starts: np.ndarray, ends: np.ndarray) -> Spans:
-    kept = ends <= _around(text, True, starts)[1]
+    kept = ends <= text.around(starts, True)[1]
     return starts[kept], ends[kept]
-
-
-def _around(text: Text, within_sentence: bool, places: np.ndarray) -> Spans:
-    """The sentence or document of each of these places, which are in order."""
-    limits = text.limits(within_sentence)
-    numbers = stretches(limits, places)
-    return limits[numbers], limits[numbers + 1]
 
 
 def meeting(text: Text, query: Query, meet: p.Meet) -> Spans:
@@ -58,7 +48,7 @@ def meeting(text: Text, query: Query, meet: p.Meet) -> Spans:
         reached = match.reached(text, replace(query, pattern=meet.way), meet.side, other_starts, other_ends)
         kept = np.isin(ends - 1 if meet.side == 1 else starts, reached)
         return starts[kept], ends[kept]
-    (first, past), (least, most) = _around(text, query.within_sentence, starts), meet.distance
+    (first, past), (least, most) = text.around(starts, query.within_sentence), meet.distance
     before = _any_between(other_ends - 1, np.maximum(starts + least, first), starts + min(most, -1))
     after = _any_between(other_starts, ends - 1 + max(least, 1), np.minimum(ends + most, past) - 1)
     return starts[before | after], ends[before | after]
@@ -117,7 +107,7 @@ def _may_shorten(narrow: p.Narrowed) -> bool:
 
 def _allowed_ends(text: Text, query: Query, narrow: p.Narrowed, starts: np.ndarray) -> Spans:
     """The least and the most that the end of a match from each of these places may be."""
-    least, most = starts + 1, _around(text, query.within_sentence, starts)[1]
+    least, most = starts + 1, text.around(starts, query.within_sentence)[1]
     if narrow.longest is not None:
         most = np.minimum(most, starts + narrow.longest)
     for clause in narrow.clauses:
@@ -125,7 +115,7 @@ def _allowed_ends(text: Text, query: Query, narrow: p.Narrowed, starts: np.ndarr
         if clause.kind == "within":  # up to the end of the last that has begun
             last = np.append(0, other_ends)[np.searchsorted(other_starts, starts, "right")]
         else:  # it contains none until the next one ends
-            last = np.append(other_ends, text.size + 1)[np.searchsorted(other_starts, starts)] - 1
+            last = np.append(other_ends, text.past + 1)[np.searchsorted(other_starts, starts)] - 1
         if (clause.kind == "within") != clause.negated:
             most = np.minimum(most, last)
         else:
@@ -184,7 +174,7 @@ def _are_same(text: Text, query: Query, test: p.Same, places: Places) -> np.ndar
     (one, first), (other, second) = _of_token(test.first), _of_token(test.second)
     names = [text.tests.name(side, query) for side in (first, second)]
     read = text.tests.listed if first.any_case or "lemma" in names else text.tests.attribute
-    ids = [read(name).ids(text.shard, places[label]) for name, label in zip(names, (one, other), strict=True)]
+    ids = [text.ids(read(name), places[label]) for name, label in zip(names, (one, other), strict=True)]
     if names[0] != names[1]:
         ids = [read(name).strings.gather(own).to_numpy() for name, own in zip(names, ids, strict=True)]
     return (ids[0] == ids[1]) & (places[one] != ABSENT) & (places[other] != ABSENT)
@@ -214,7 +204,7 @@ def items(text: Text, attribute: Attribute, starts: np.ndarray, ends: np.ndarray
     sizes = ends - starts
     if sizes.sum() > MAX_ITEM_TOKENS:
         raise CorpusError("These matches are too long to list. Bound the query's repeats, as in {0,5}.")
-    words = attribute.strings.gather(attribute.ids(text.shard, spans(starts, sizes)))
+    words = attribute.strings.gather(text.ids(attribute, spans(starts, sizes)))
     if sizes.max(initial=0) > 1:
         tokens = pl.DataFrame({"hit": np.repeat(np.arange(len(sizes)), sizes), "item": words})
         joined = (

@@ -1,49 +1,57 @@
-"""Testing tokens. A regular expression runs once over the vocabulary, and tokens are then only looked up."""
+"""The values that each test of a token accepts, and where the positional index has tokens with them."""
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cached_property
+from math import inf
 
 import numpy as np
 import polars as pl
 
-from corpuslab.arrays import spans
+from corpuslab.arrays import run_starts
 from corpuslab.errors import CorpusError
-from corpuslab.index.attributes import ATTRIBUTES, Attribute, head_places
-from corpuslab.index.build import ShardTokens
+from corpuslab.index.attributes import ANNOTATED, ATTRIBUTES, Attribute
 from corpuslab.index.dated_terms import DATED, dated_terms
 from corpuslab.index.open_attributes import LAYER_OF
+from corpuslab.index.positions import Positions
 from corpuslab.language.normalize import alphabetical, fold_word, plain_word, respelled
 from corpuslab.language.taggers.names import KINDS
 from corpuslab.query import pattern as p
 from corpuslab.query.attribute_names import TAGS, UPOS, listed_attribute, meant, token_attribute
 from corpuslab.query.pattern import Query, QueryError
-from corpuslab.query.quotations import are_marks, are_quotations
 from corpuslab.query.view_index import ViewIndex, folded, once_for_each, plain
-from corpuslab.store.shards import Shard
 
-BLOCK = 1 << 18  # so many tokens stay in the processor's cache while they are tested
 FEW = 4  # comparing tokens with so many ids is quicker than looking each one up
 MAX_EXPRESSION_SECONDS = 30
+MANY_STRINGS = 2000
 # What may be an item of a list: it has a letter or a digit, and is not plainly an expression.
 LISTED = re.compile(r"^(?!.*(?:\.[*+]|\[)).*[^\W_]")
-Spans = tuple[np.ndarray, np.ndarray]  # the starts and ends of hits, in order
+# Tokens are scanned for, and not looked up, if they are more than FEW_PLACES and such a share of all;
+FEW_PLACES, INDEXED_SHARE = 10_000, 1 / 12
+# or have too many values; or if one search would hold too many places.
+MAX_VALUES, MAX_PLACES = 100_000, 16_000_000
+Leaf = p.Has | p.Word
 
 
 class Accepted:
-    """A flag for each id."""
+    """Some of the `size` ids of an attribute."""
 
-    def __init__(self, flags: np.ndarray) -> None:
-        self.flags = flags
-        self.few = np.flatnonzero(flags).tolist() if np.count_nonzero(flags) <= FEW else None
+    def __init__(self, ids: np.ndarray, size: int) -> None:
+        self.ids, self.size = ids, size
+
+    @cached_property
+    def flags(self) -> np.ndarray:
+        flags = np.zeros(self.size, bool)
+        flags[self.ids] = True
+        return flags
 
     def __call__(self, ids: np.ndarray) -> np.ndarray:
-        if self.few is None or len(ids) < 2000:
+        if len(self.ids) > FEW:
             return self.flags.take(ids, mode="wrap")  # quicker than checking the bounds
-        passed = ids == self.few[0] if self.few else np.zeros(len(ids), bool)
-        for one in self.few[1:]:
+        passed = ids == int(self.ids[0]) if len(self.ids) else np.zeros(len(ids), bool)
+        for one in self.ids[1:].tolist():
             passed |= ids == one
         return passed
 
@@ -55,17 +63,20 @@ class Tests:
         self.view, self.index, self.types = view, view.index, view.index.types
         self.attributes: dict[str, Attribute] = {}
         self._listed: dict[str, Attribute] = {}
-        self.names: dict[p.Has | p.Word, str] = {}  # of the attribute that each test reads
-        self._flags: dict[p.Has | p.Word, np.ndarray] = {}
-        self._accepted: dict[tuple[p.Has | p.Word, int], tuple[Accepted, object]] = {}
-        self._seconds = 0.0
+        self.names: dict[Leaf, str] = {}  # of the attribute that each test reads
+        self.accepted: dict[Leaf, Accepted] = {}
+        self._sources: dict[Leaf, tuple[float, list[tuple[Positions, np.ndarray]]]] = {}
+        self._places: dict[p.Test, np.ndarray | None] = {}
+        self._room, self._seconds = MAX_PLACES, 0.0
 
     def attribute(self, name: str) -> Attribute:
-        if name not in self.attributes:
-            self.attributes[name] = (
-                dated_terms(self.index, name)[0] if name in DATED else token_attribute(self.index, name)
-            )
-        return self.attributes[name]
+        known = self.view.attributes if name in ("word", "lower", *ANNOTATED) else self.attributes
+        if name not in known:
+            found = dated_terms(self.index, name)[0] if name in DATED else token_attribute(self.index, name)
+            if name in ANNOTATED and len(found.strings) <= 256:  # bytes are the quickest to scan
+                found = found.through(found.strings, np.arange(len(found.strings), dtype=np.uint8))
+            known[name] = found
+        return known[name]
 
     def listed(self, name: str) -> Attribute:
         if name not in self._listed:
@@ -76,13 +87,12 @@ class Tests:
         for test in p.nodes(query.pattern):
             if isinstance(test, p.Related) and self.index.shards:
                 self.attribute("head")
-            if not isinstance(test, p.Has | p.Word) or test in self._flags:
+            if not isinstance(test, Leaf) or test in self.accepted:
                 continue
             self.names[test] = "word" if isinstance(test, p.Word) else self.name(test, query)
             if self.index.shards:
-                self._flags[test] = (
-                    self._forms(test.forms) if isinstance(test, p.Word) else self._of(test, query)
-                )
+                ids = self._forms(test.forms) if isinstance(test, p.Word) else self._of(test, query)
+                self.accepted[test] = Accepted(ids, len(self.attribute(self.names[test]).strings))
 
     def name(self, test: p.Has, query: Query) -> str:
         try:  # which attributes there are depends on the corpus
@@ -92,63 +102,103 @@ class Tests:
 
     def _of(self, test: p.Has, query: Query) -> np.ndarray:
         name = self.names[test]
-        flags = self._values(replace(test, attribute=name), query)
-        if test.attribute in TAGS and name == "xpos" and not flags.any():  # likely of another tag set
+        ids = self._values(replace(test, attribute=name), query)
+        if test.attribute in TAGS and name == "xpos" and not len(ids):  # likely of another tag set
             tags = " ".join(self.attribute(name).strings.sort()[:60])
             problem = f"This corpus has no such tag. Choose from its own: {tags}; or from: {UPOS}."
             raise QueryError(problem, query.text, test.place)
-        return flags
+        return ids
 
-    def accepted(self, test: p.Has | p.Word, table: np.ndarray | None) -> Accepted:
-        """For stored values, which `table` turns into the attribute's ids."""
-        if (test, id(table)) not in self._accepted:
-            flags = self._flags[test]
-            self._accepted[test, id(table)] = Accepted(flags if table is None else flags.take(table)), table
-        return self._accepted[test, id(table)][0]
+    def _listing(self, test: Leaf) -> tuple[float, list[tuple[Positions, np.ndarray]]]:
+        if test not in self._sources:
+            ids, name = self.accepted[test].ids, self.names[test]
+            found = self.view.finder.sources(name, ids, self.view.offsets) if len(ids) <= MAX_VALUES else None
+            count = inf if found is None else sum(positions.count(own) for positions, own in found)
+            self._sources[test] = count, found or []
+        return self._sources[test]
+
+    def _leaves(self, test: p.Test) -> tuple[float, list[Leaf]]:
+        """Plain tests, one of which a token must pass to pass this one; after how many tokens do at most."""
+        match test:
+            case p.Has() | p.Word():
+                return self._listing(test)[0], [test]
+            case p.Some(tests):
+                found = list(map(self._leaves, tests))
+                return sum(count for count, _ in found), [leaf for _, leaves in found for leaf in leaves]
+            case p.All(tests) if tests:
+                return min(map(self._leaves, tests), key=lambda found: found[0])
+        return inf, []
+
+    def count(self, test: p.Test) -> float:
+        """The most tokens that can pass; or infinity, if they are better scanned for."""
+        count = self._leaves(test)[0]
+        return count if count <= max(FEW_PLACES, INDEXED_SHARE * self.view.offsets[-1]) else inf
+
+    def places(self, test: p.Test) -> np.ndarray | None:
+        """All the tokens of the view's shards that pass, in order, and maybe others; or None, to scan."""
+        if test not in self._places:
+            places = None
+            if (count := self.count(test)) <= self._room:
+                self._room -= int(count)
+                sources = [source for leaf in self._leaves(test)[1] for source in self._listing(leaf)[1]]
+                parts = (part for positions, ids in sources for part in positions.places(ids))
+                places = np.concatenate([np.arange(0), *parts])
+                if (places[1:] <= places[:-1]).any():
+                    places.sort()
+                    places = places[run_starts(places)]
+            self._places[test] = places
+        return self._places[test]
 
     def _forms(self, forms: Sequence[str]) -> np.ndarray:
         """The types that word lists count under these forms."""
-        lower = self.index.lower
-        if len(forms) > 1:
-            return self.types.is_in(forms).to_numpy().take(lower)
-        found = (self.types == forms[0]).arg_true()
-        return lower == found[0] if len(found) else np.zeros(len(lower), bool)
+        return self.view.finder.folded.rows(pl.Series(forms, dtype=pl.String))
 
     def _values(self, test: p.Has, query: Query) -> np.ndarray:
         if test.any_accents:
             strings = _all_bare(plain(self.attribute(test.attribute).strings))
             expression = bare(pl.Series([plain_word(test.expression)]))[0]
             any_case = test.any_case or test.attribute == "lemma"
-            return self._searched(strings, f"(?{'i' * any_case}:{expression})", test, query.text)
+            return self._searched(strings, expression, any_case, test, query.text)
         exact = p.literal(test.expression)
         # A list's item stands for itself, though the full stop of `art.` and the bar of features are signs.
         may_be_item = exact is None and LISTED.search(test.expression)
-        if may_be_item and (flags := self._equal(test, test.expression)).any():
-            return flags
-        flags = self._matching(test, query.text) if exact is None else self._equal(test, exact)
-        if not flags.any():
+        if may_be_item and len(ids := self._equal(test, test.expression)):
+            return ids
+        ids = self._matching(test, query.text) if exact is None else self._equal(test, exact)
+        if not len(ids):
             _refuse_if_impossible(test, query.text, self.attribute(test.attribute).strings)
-        return flags
+        return ids
 
     def _equal(self, test: p.Has, value: str) -> np.ndarray:
-        strings = self.attribute(test.attribute).strings
+        strings, finder = self.attribute(test.attribute).strings, self.view.finder
+        form = fold_word(value, self.index.language)
+        if test.attribute == "lemma":
+            return finder.lemmas.rows(pl.Series([form]))
         if test.attribute == "word" and test.any_case:
-            return self._forms([fold_word(value, self.index.language)])
-        if test.attribute == "lemma" or test.any_case:
+            return self._forms([form])
+        if test.any_case:
             forms, numbers = folded(strings, self.index.language)
-            return Accepted((forms == fold_word(value, self.index.language)).to_numpy())(numbers)
-        return (plain(strings) == plain_word(value)).to_numpy()
+            return np.flatnonzero((forms == form).to_numpy().take(numbers))
+        if test.attribute in ("word", "lower"):
+            return finder.plain.rows(pl.Series([plain_word(value)]))
+        return np.flatnonzero((plain(strings) == plain_word(value)).to_numpy())
 
     def _matching(self, test: p.Has, query: str) -> np.ndarray:
         strings, expression = self.attribute(test.attribute).strings, plain_word(test.expression)
         if test.attribute == "word" and test.any_case:  # by the forms that word lists count
             expression = respelled(expression, self.index.language)
-            return self._searched(strings, f"(?i:{expression})", test, query).take(self.index.lower)
+            forms = self._searched(strings, expression, True, test, query)
+            return np.flatnonzero(Accepted(forms, len(strings))(self.index.lower))
         any_case = test.any_case or test.attribute == "lemma"
-        return self._searched(plain(strings), f"(?{'i' * any_case}:{expression})", test, query)
+        return self._searched(plain(strings), expression, any_case, test, query)
 
-    def _searched(self, strings: pl.Series, expression: str, test: p.Has, query: str) -> np.ndarray:
+    def _searched(
+        self, strings: pl.Series, expression: str, any_case: bool, test: p.Has, query: str
+    ) -> np.ndarray:
         """Polars' expressions never backtrack, but a large one is still slow, so the time is watched."""
+        places = _with_its_ends(strings, expression, any_case)
+        strings = strings if places is None else strings.gather(places)
+        expression = f"(?{'i' * any_case}:{expression})"
         found, first, size = [np.zeros(0, bool)], 0, 2000
         while first < len(strings):
             began = time.process_time()
@@ -161,7 +211,21 @@ class Tests:
             if self._seconds > MAX_EXPRESSION_SECONDS:
                 raise QueryError("This regular expression takes too long. Simplify it.", query, test.place)
             first, size = first + size, size * (8 if spent < 0.2 else 1)
-        return np.concatenate(found)
+        matches = np.flatnonzero(np.concatenate(found))
+        return matches if places is None else places[matches]
+
+
+def _with_its_ends(strings: pl.Series, expression: str, any_case: bool) -> np.ndarray | None:
+    """The strings that begin or end with the plain letters that an expression does, if it has such."""
+    if re.search(r"[|\\]|\(\?", expression) or len(strings) < MANY_STRINGS:
+        return None
+    start, end = re.match(r"\w+(?![*?{])", expression), re.search(r"\w+$", expression[-20:])
+    if start and not any_case:
+        return strings.str.starts_with(start[0]).arg_true().to_numpy()
+    if end:
+        flags = strings.str.contains(f"(?i:{end[0]})$") if any_case else strings.str.ends_with(end[0])
+        return flags.arg_true().to_numpy()
+    return None
 
 
 def bare(strings: pl.Series) -> pl.Series:
@@ -189,126 +253,3 @@ def _refuse_if_impossible(test: p.Has, query: str, values: pl.Series) -> None:
 
 def _matches_any(test: p.Has, values: list[str]) -> bool:
     return pl.Series(values).str.contains(f"^(?{'i' * test.any_case}:{test.expression})$").any()
-
-
-class Text:
-    """One shard's tokens, as a search reads them."""
-
-    def __init__(
-        self,
-        tests: Tests,
-        shard: Shard,
-        tokens: ShardTokens,
-        first_document: int,
-        find: Callable[["Text", Query], Spans],
-    ) -> None:
-        self._find = find
-        self._hits: dict[Query, Spans] = {}
-        self.tests, self.shard, self.tokens, self.first_document = tests, shard, tokens, first_document
-        self.size = len(self.tokens.ids)
-        self._sources: dict[str, tuple[np.ndarray, np.ndarray | None]] = {"word": (self.tokens.ids, None)}
-
-    def hits(self, query: Query) -> Spans:
-        """Those of a part of the search's query, by itself."""
-        if query not in self._hits:
-            self._hits[query] = self._find(self, query)
-        return self._hits[query]
-
-    def source(self, name: str) -> tuple[np.ndarray, np.ndarray | None]:
-        if name not in self._sources:
-            self._sources[name] = self.tests.attribute(name).source(self.shard)
-        return self._sources[name]
-
-    def passes(self, test: p.Test, places: np.ndarray | slice) -> np.ndarray:
-        match test:
-            case p.Has() | p.Word():
-                stored, table = self.source(self.tests.names[test])
-                return self.tests.accepted(test, table)(stored[places])
-            case p.Not(opposite):
-                return ~self.passes(opposite, places)
-            case p.All(()):
-                return np.ones(len(self.tokens.ids[places]), bool)
-            case p.Related(relation, wanted):
-                ask = self._head_passes if relation == "head" else self._a_child_passes
-                return ask(wanted, self._listed(places))
-            case p.All() if test.in_tree:  # the tree is read only where all else has passed
-                passed = self.passes(
-                    p.All(tuple(one for one in test.tests if one not in test.in_tree)), places
-                )
-                chosen = np.flatnonzero(passed)
-                places = self._listed(places)[chosen]
-                passed[chosen] = reduce(np.logical_and, (self.passes(one, places) for one in test.in_tree))
-                return passed
-        assert isinstance(test, p.All | p.Some)
-        join = np.logical_and if isinstance(test, p.All) else np.logical_or
-        return reduce(join, (self.passes(one, places) for one in test.tests))
-
-    def _listed(self, places: np.ndarray | slice) -> np.ndarray:
-        return np.arange(*places.indices(self.size)) if isinstance(places, slice) else places
-
-    def _heads(self, places: np.ndarray) -> np.ndarray:
-        return head_places(self.tests.index, self.tests.attribute("head"), self.shard, places)
-
-    def _head_passes(self, test: p.Test, places: np.ndarray) -> np.ndarray:
-        heads = self._heads(places)
-        passed = (heads >= 0) & (heads < self.size)
-        passed[passed] = self.passes(test, heads[passed])
-        return passed
-
-    def _a_child_passes(self, test: p.Test, places: np.ndarray) -> np.ndarray:
-        limits = self.sentence_limits
-        sentences = np.unique(np.searchsorted(limits, places, "right") - 1)
-        around = spans(limits[sentences], limits[sentences + 1] - limits[sentences])
-        return np.isin(places, self._heads(around[self.passes(test, around)]))
-
-    def is_quick(self, test: p.Test) -> bool:
-        """Whether a scan for it compares the tokens with a few ids."""
-        if not isinstance(test, p.Has | p.Word):
-            return False
-        return self.tests.accepted(test, self.source(self.tests.names[test])[1]).few is not None
-
-    def is_quotation_mark(self, places: np.ndarray) -> np.ndarray:
-        return are_marks(self.tests.types).take(self.tokens.ids.take(places, mode="clip"))
-
-    def are_quoted(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """Whether each of these stretches of tokens fills a pair of quotation marks, or is one."""
-        starts, ends = starts + self.is_quotation_mark(starts), ends - self.is_quotation_mark(ends - 1)
-        quoted = self.is_quotation_mark(starts - 1)
-        if quoted.any():  # most searches never need the quotations
-            quoted[quoted] = are_quotations(self.tests.view, self.shard, starts[quoted], ends[quoted])
-        return quoted
-
-    def scan(self, passes: Callable[[slice], np.ndarray]) -> np.ndarray:
-        """The places of the view's tokens that pass a test, which is given a block of them at a time."""
-        rows, starts = self.shard.rows, self.tokens.document_starts
-        first, last = int(starts[rows[0]]), int(starts[rows[-1] + 1])
-        blocks = [
-            np.flatnonzero(passes(slice(start, min(start + BLOCK, last)))) + start
-            for start in range(first, last, BLOCK)
-        ]
-        places = np.concatenate([np.arange(0), *blocks])
-        return places if self.shard.keep is None else places[self.shard.keep[self.rows(places)]]
-
-    def rows(self, places: np.ndarray) -> np.ndarray:
-        """The stored row of each of these places, which are in order."""
-        return stretches(self.tokens.document_starts, places)
-
-    def documents(self, rows: np.ndarray) -> np.ndarray:
-        """The numbers that stored rows have in the view."""
-        keep = self.shard.keep
-        return self.first_document + (rows if keep is None else (np.cumsum(keep) - 1)[rows])
-
-    @cached_property
-    def sentence_limits(self) -> np.ndarray:
-        return np.append(self.tokens.sentence_starts.astype(np.int64), self.size)
-
-    def limits(self, within_sentence: bool) -> np.ndarray:
-        """The places that no match may reach across, from 0 to the end."""
-        return self.sentence_limits if within_sentence else self.tokens.document_starts
-
-
-def stretches(limits: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """For places in order, the stretch between two limits that each lies in."""
-    if len(places) < len(limits):
-        return np.searchsorted(limits, places, "right") - 1
-    return np.repeat(np.arange(len(limits) - 1), np.diff(np.searchsorted(places, limits)))

@@ -4,7 +4,7 @@ import functools
 import threading
 from collections.abc import Callable
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
@@ -15,31 +15,60 @@ from corpuslab.arrays import encode
 from corpuslab.index.attributes import Attribute, attribute
 from corpuslab.index.build import Index, ShardTokens, open_index
 from corpuslab.index.counts import word_counts
+from corpuslab.index.lookups import Finder
 from corpuslab.language.normalize import INVISIBLE, JOINERS, alphabetical, fold_case, plain_spelling
 from corpuslab.parallel import Workers
 from corpuslab.store.views import StoredCorpus
 
-# The arrays of so many shards stay mapped. Those of a larger corpus would count as gigabytes in use.
-MAPPED_SHARDS = 40
 Result = TypeVar("Result")
 KEPT = 4
 MEASURED_TYPES = 1_000_000  # measuring a larger vocabulary would take longer than a query
 
 
 class ViewIndex:
+    """The view's shards are laid end to end. Tokens' places and stored rows are numbered through them all."""
+
     def __init__(self, corpus: StoredCorpus, workers: Workers) -> None:
         self.index = index = open_index(corpus, workers)
         self.quotations: dict[str, np.ndarray] = {}  # by shard, as `quotations.py` has opened them
         self.first_documents = [0, *accumulate(map(len, index.shards))]
-        self._tokens: dict[int, ShardTokens] = {}
+        self.first_rows = [0, *accumulate(shard.size for shard in index.shards)]
+        self.finder = Finder(index)
+        self.attributes: dict[str, Attribute] = {}  # those that last as long as the view does
         self._frequencies: dict[tuple[str, int], np.ndarray] = {}
 
     def tokens(self, number: int) -> ShardTokens:
         """Of the view's shard of this number."""
-        tokens = self._tokens.get(number) or self.index.tokens(self.index.shards[number])
-        if number < MAPPED_SHARDS:
-            self._tokens[number] = tokens
-        return tokens
+        return self.index.tokens(self.index.shards[number])
+
+    @cached_property
+    def document_starts(self) -> np.ndarray:
+        """The place at which each stored row begins, and the end of the last."""
+        starts = np.zeros(self.first_rows[-1] + 1, np.int64)
+        for number, (first, past) in enumerate(pairwise(self.first_rows)):
+            starts[first : past + 1] = self.tokens(number).document_starts + starts[first]
+        return starts
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """The same for the shards."""
+        return self.document_starts[self.first_rows]
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The stored row of each of the view's documents."""
+        rows = (shard.rows + first for shard, first in zip(self.index.shards, self.first_rows, strict=False))
+        return np.concatenate([np.arange(0), *rows])
+
+    @cached_property
+    def _numbers(self) -> np.ndarray:
+        numbers = np.full(self.first_rows[-1], -1)
+        numbers[self.rows] = np.arange(len(self.rows))
+        return numbers
+
+    def documents(self, rows: np.ndarray) -> np.ndarray:
+        """The numbers that stored rows have in the view, or -1."""
+        return rows if self.first_rows[-1] == self.first_documents[-1] else self._numbers.take(rows)
 
     @cached_property
     def alphabet(self) -> np.ndarray:
@@ -51,8 +80,7 @@ class ViewIndex:
 
     @cached_property
     def document_tokens(self) -> np.ndarray:
-        sizes = (self.tokens(number).sizes(shard.rows) for number, shard in enumerate(self.index.shards))
-        return np.concatenate([np.arange(0), *sizes])
+        return np.diff(self.document_starts)[self.rows]
 
     @cached_property
     def document_words(self) -> np.ndarray:

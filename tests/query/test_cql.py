@@ -175,7 +175,7 @@ def naive(documents, ends, within_sentence):
 def found(search):
     hits = []
     for one in search.map(lambda hits: hits):
-        opening = one.text.tokens.document_starts[one.rows]
+        opening = one.document_limits[0]
         hits += zip(one.documents.tolist(), one.starts - opening, one.ends - opening, strict=True)
     return hits
 
@@ -195,7 +195,7 @@ def test_cql_agrees_with_a_naive_matcher(tagged):
         parts = parts_of(search.queries[0].pattern)
         for anchor in range(len(parts)):  # wherever the search sets out from, the hits are the same
             if len(parts) > 1 and not may_be_empty(parts[anchor]):
-                search._rarest_part = lambda _, anchor=anchor: anchor
+                search._anchor = lambda _, anchor=anchor: anchor
                 assert found(search) == expected, (text, anchor)
         answered += bool(expected)
     assert answered > QUERIES / 2

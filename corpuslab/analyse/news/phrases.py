@@ -177,20 +177,18 @@ def contexts(
     is_word, lower, types = search.view.is_word, search.index.lower, search.index.types
 
     def neighbours(hits: Hits) -> np.ndarray:
-        starts, ends, tokens = hits.starts, hits.ends - 1, hits.text.tokens
-        limits = hits.text.sentence_limits if len(starts) else np.zeros(1, int)
-        low = limits[np.searchsorted(limits, starts, "right") - 1]
-        high = limits[np.searchsorted(limits, ends, "right")]
+        starts, ends = hits.starts, hits.ends - 1
+        low, high = hits.text.around(starts, True)[0], hits.text.around(ends, True)[1]
         found, steps = np.full((len(starts), 2, width), -1), np.arange(1, 2 * width + 5)
         for side, places in enumerate([starts[:, None] - steps, ends[:, None] + steps]):
-            ids = tokens.ids.take(places, mode="clip")
+            ids = hits.text.types(places.ravel()).reshape(places.shape)
             counts = is_word[ids] & (places >= low[:, None]) & (places < high[:, None])
             ranks = counts.cumsum(axis=1) - 1
             match, step = np.nonzero(counts & (ranks < width))
             found[match, side, ranks[match, step]] = lower[ids[match, step]]
         return found
 
-    found = np.concatenate([np.zeros((0, 2, width), int), *search.map(neighbours)])
+    found = np.concatenate([np.zeros((0, 2, width), int), *search.map(neighbours, 4 * width + 8)])
     sides = [_counted(types, found[:, 0, ::-1], "left"), _counted(types, found[:, 1], "right")]
     table = pl.concat(sides).with_columns(share=pl.col("frequency") / max(len(found), 1))
     return corpus.result(table, phrase=phrase, uses=len(found))

@@ -12,7 +12,6 @@ from corpuslab.query import pattern as p
 from corpuslab.query.hits import Hits, Search
 from corpuslab.query.match import covered, reached
 from corpuslab.query.parse import enclosed, in_cql, parse_relation, token_for
-from corpuslab.query.token_tests import stretches
 from corpuslab.query.view_index import folded_attribute
 from corpuslab.store.views import StoredCorpus
 from corpuslab.validate import require_choice, require_number
@@ -91,11 +90,11 @@ def _ranked(
 
     def collocates(hits: Hits) -> tuple[int, int, np.ndarray]:
         places, slots = near.places(hits)
-        places = places[is_word.take(hits.text.tokens.ids.take(places))]
-        return len(hits.starts), slots, attribute.ids(hits.text.shard, places)
+        places = places[is_word.take(hits.text.types(places))]
+        return len(hits.starts), slots, hits.text.ids(attribute, places)
 
     together, hits, slots = np.zeros(len(attribute.strings), np.uint32), 0, 0
-    for found, looked_at, ids in search.map(collocates):
+    for found, looked_at, ids in search.map(collocates, near.context):
         hits, slots = hits + found, slots + looked_at
         np.add.at(together, ids, np.uint32(1))
     slots = max(slots, hits) if near.side else slots  # a hit that the pattern does not fit had its chance too
@@ -183,6 +182,9 @@ class _Neighbours:
             if self.relation.within_sentence:
                 self.search = Search(corpus, [f"{self.node} within s"])
             self.search.prepare(corpus, self.relation)
+        self.context = (
+            p.longest(self.relation.pattern) if self.relation and self.side else self.left + self.right
+        )
         self.within_sentence = self.search.queries[0].within_sentence
 
     def queries(self, items: pl.Series, unit: str) -> pl.Series:
@@ -199,9 +201,8 @@ class _Neighbours:
             way = p.Query(self.relation.text, self.relation.pattern, self.within_sentence)
             places = reached(hits.text, way, self.side, hits.starts, hits.ends)
             return places, len(places)
-        limits = hits.text.limits(self.within_sentence)
-        lefts = np.maximum(hits.starts - self.left, limits[stretches(limits, hits.starts)])
-        rights = np.minimum(hits.ends + self.right, limits[stretches(limits, hits.ends - 1) + 1])
+        firsts, pasts = hits.text.around(hits.starts, self.within_sentence)  # which a hit lies inside
+        lefts, rights = np.maximum(hits.starts - self.left, firsts), np.minimum(hits.ends + self.right, pasts)
         starts, ends = np.concatenate([lefts, hits.ends]), np.concatenate([hits.starts, rights])
         order = np.argsort(starts, kind="stable")
         places = covered(starts[order], ends[order])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import polars as pl
 from corpuslab.analyse.groups import Grouping, Groups, date_columns
 from corpuslab.arrays import run_starts
 from corpuslab.errors import CorpusError, unknown
-from corpuslab.parallel import progress
+from corpuslab.parallel import in_threads, progress
 from corpuslab.query.hits import Hits, Search
 from corpuslab.query.kwic import STORED, passages, surroundings
 from corpuslab.query.pattern import Query, has_target
@@ -25,9 +26,10 @@ POSITION = re.compile(r"[LR][1-9]\d{0,2}")
 SORTED_TOKENS = 3
 MAX_LINES = 1_000_000
 MAX_TOKENS = 50_000_000  # in all the lines of one table
+READ_TOKENS, READ_LINES_A_SECOND = 1_000_000, 5000  # documents are read so many tokens at a time
 LAST = np.iinfo(np.int32).max
 # Hits are the columns of an array. Its last rows say where they are, and those above give their order.
-SHARD, START, END = -3, -2, -1
+START, END = -2, -1
 LINE = {"left": pl.String, "match": pl.String, "right": pl.String, "start": pl.Int64, "end": pl.Int64}
 
 
@@ -74,7 +76,6 @@ def concordance(
     last = None if limit is None else first + limit
     if sample is None:
         chosen, counts = _least(search, order, last, groups)
-        total = (counts if groups is None or groups.documents is None else counts[groups.documents]).sum()
     else:
         chosen, counts = _least(
             search, lambda hits: [_lots(hits, seed), hits.documents, *order(hits)], sample
@@ -83,13 +84,12 @@ def concordance(
         if groups is not None:
             places, numbers = groups.find(documents)
             chosen = np.vstack([numbers, chosen[:, places]])
-        total = chosen.shape[1]
+        counts["lines"] = chosen.shape[1]
     chosen = chosen[:, np.lexsort(chosen[::-1])][:, first:last]
     lines = _lines(corpus, search, chosen, context, names)
     if groups is not None:
         lines.insert_column(5 + is_marked, groups.names.gather(chosen[0]))
-    notes = {"hits": int(counts.sum()), "documents": int(np.count_nonzero(counts)), "lines": int(total)}
-    return corpus.result(lines, query=query, sample=sample, group=column, first=first, **notes)
+    return corpus.result(lines, query=query, sample=sample, group=column, first=first, **counts)
 
 
 def _check(limit: int | None, page: int, sample: int | None, seed: int, context: int | str) -> None:
@@ -131,8 +131,7 @@ def _ordering(keys: list[str], ranks: np.ndarray | None, query: Query, hits: Hit
     """The numbers to sort hits by, one array for each key."""
     if ranks is None:
         return []
-    tokens = hits.text.tokens
-    opening, closing = tokens.document_starts[hits.rows], tokens.document_starts[hits.rows + 1]
+    opening, closing = hits.document_limits
 
     def ranked(key: str) -> np.ndarray:
         side, step = key[0], int(key[1:]) - 1
@@ -143,14 +142,14 @@ def _ordering(keys: list[str], ranks: np.ndarray | None, query: Query, hits: Hit
         else:
             starts, ends = hits.counted(query) if side == "T" else (hits.starts, hits.ends)
             inside = (places := starts + step) < ends
-        return np.where(inside, ranks.take(tokens.ids.take(places, mode="clip")), -1 if side == "M" else LAST)
+        return np.where(inside, ranks.take(hits.text.types(places)), -1 if side == "M" else LAST)
 
     return list(map(ranked, keys))
 
 
 def _lots(hits: Hits, seed: int) -> np.ndarray:
     """A random number for each hit (by SplitMix64), which does not depend on how the corpus is sharded."""
-    places = hits.starts - hits.text.tokens.document_starts[hits.rows]
+    places = hits.starts - hits.document_limits[0]
     mixed = ((hits.documents.astype(np.int64) << 32) + places).view(np.uint64)
     mixed ^= np.random.SeedSequence(seed).generate_state(1, np.uint64)
     for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
@@ -161,7 +160,7 @@ def _lots(hits: Hits, seed: int) -> np.ndarray:
 
 def _smallest(keys: Sequence[np.ndarray], count: int, among: int) -> np.ndarray:
     """Which `count` come first by these keys, in no order. Ties go to the earlier."""
-    sure, tied = [], np.arange(among)
+    sure, tied = [], np.arange(among if keys else min(among, count))
     for key in keys:
         if not 0 < count < len(tied):
             break
@@ -174,34 +173,35 @@ def _smallest(keys: Sequence[np.ndarray], count: int, among: int) -> np.ndarray:
 
 def _least(
     search: Search, order: Callable[[Hits], list[np.ndarray]], count: int | None, groups: Groups | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The first hits by group and then in an order, or all; and how many hits each document has."""
+) -> tuple[np.ndarray, dict[str, int]]:
+    """The first hits by group and then in an order, or all; and how many hits, documents and lines there are."""
     most = MAX_LINES + 1 if count is None else min(count, MAX_LINES + 1)
 
-    def best(hits: Hits) -> tuple[np.ndarray, np.ndarray]:
-        by_document, keys = hits.by_document(), []
+    def best(hits: Hits) -> tuple[np.ndarray, list[int]]:
+        counts, keys = [len(hits.starts), hits.count_documents()], []
         if groups is not None:
             places, numbers = groups.find(hits.documents)
             hits, keys = hits.where(places), [numbers]
         keys += order(hits)
         kept = _smallest(keys, most, len(hits.starts))
         rows = [key[kept] for key in keys]
-        shard = np.full(len(kept), hits.number)
-        return np.array([*rows, shard, hits.starts[kept], hits.ends[kept]]), by_document
+        return np.array([*rows, hits.starts[kept], hits.ends[kept]]), [*counts, len(hits.starts)]
 
     def pruned(parts: list[np.ndarray]) -> np.ndarray:
         together = np.hstack(parts)
         return together[:, _smallest(list(together), most, together.shape[1])]
 
-    parts, counts, held = [], [np.arange(0)], 0
-    for part, by_document in search.map(best):
+    parts, counts, held = [], np.zeros(3, np.int64), 0
+    for part, own in search.map(best):
         parts.append(part)
-        counts.append(by_document)
+        counts += own
         if (held := held + part.shape[1]) > MAX_LINES and most > MAX_LINES:
             raise _too_many(f"more than {MAX_LINES:,} lines")
         if held > 2 * most + 10_000:
             parts, held = [pruned(parts)], most
-    return pruned(parts or [np.zeros((5, 0), np.int64)]), np.concatenate(counts)
+    return pruned(parts or [np.zeros((4, 0), np.int64)]), dict(
+        zip(("hits", "documents", "lines"), counts.tolist(), strict=True)
+    )
 
 
 def _too_many(what: str) -> CorpusError:
@@ -211,19 +211,26 @@ def _too_many(what: str) -> CorpusError:
     )
 
 
+def _parts(search: Search, starts: np.ndarray) -> list[tuple[range, slice]]:
+    """Which of some hits, in order, are read together, and from which shards."""
+    texts, limits = search.texts()[0], search.view.document_starts
+    numbers = np.searchsorted(search.view.offsets[[one.start for one in texts]], starts, "right") - 1
+    rows = np.searchsorted(limits, starts, "right") - 1
+    sizes = (limits[rows + 1] - limits[rows]) * (np.diff(rows, prepend=-1) > 0)
+    edges = [*run_starts(numbers + np.cumsum(sizes) // READ_TOKENS).tolist(), len(starts)]
+    return [(texts[numbers[first]], slice(first, past)) for first, past in pairwise(edges)]
+
+
 def _lines(
     corpus: StoredCorpus, search: Search, chosen: np.ndarray, context: int | str, names: list[str]
 ) -> pl.DataFrame:
-    in_place = np.lexsort((chosen[START], chosen[SHARD]))
-    shards, starts, ends = chosen[SHARD:, in_place]
-    limits = [*run_starts(shards).tolist(), len(shards)]
+    in_place = np.argsort(chosen[START], kind="stable")
+    starts, ends = chosen[START:, in_place]
     corrected = corpus.snapshot().correction_files
     at_hand = [name for name in names if name in STORED and name not in corrected]
-    query, parts = search.queries[0], list(map(slice, limits, limits[1:]))
+    query, parts = search.queries[0], _parts(search, starts)
     marked = ["target"] * has_target(query.pattern)
-    around = [
-        surroundings(search.text(shards[part.start]), starts[part], ends[part], context) for part in parts
-    ]
+    around = [surroundings(search.text(shards), starts[part], ends[part], context) for shards, part in parts]
     if sum((pasts - firsts).sum() for firsts, pasts in around) > MAX_TOKENS:
         raise _too_many(f"more than {MAX_TOKENS:,} tokens of text")
     schema = (
@@ -234,14 +241,16 @@ def _lines(
     )
 
     def read(number: int) -> dict[str, Sequence]:
-        text = search.text(shards[(part := parts[number]).start])
+        text, part = search.text(parts[number][0]), parts[number][1]
         targets = counted(text, query, starts[part], ends[part]) if marked else None
-        numbers = text.documents(text.rows(starts[part])).tolist()
-        return passages(text, starts[part], ends[part], around[number], targets) | {"_number": numbers}
+        numbers = search.view.documents(text.rows(starts[part])).tolist()
+        return passages(text, starts[part], ends[part], around[number], ["id", *at_hand], targets) | {
+            "_number": numbers
+        }
 
     found: dict[str, list] = {name: [] for name in schema}
-    with progress("Reading lines", len(shards), "lines") as bar:
-        for part in search.in_threads(read, range(len(parts))):
+    with progress("Reading lines", len(starts), "lines") as bar:
+        for part in in_threads(read, range(len(parts)), len(starts) / READ_LINES_A_SECOND):
             bar.update(len(part["match"]))
             for name, values in found.items():
                 values += part[name]

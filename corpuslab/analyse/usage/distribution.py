@@ -183,7 +183,7 @@ def dispersion(
     )
 
     def counted(hits: Hits) -> tuple[np.ndarray, np.ndarray]:
-        places = offsets[hits.documents] + hits.starts - hits.text.tokens.document_starts[hits.rows]
+        places = offsets[hits.documents] + hits.starts - hits.document_limits[0]
         return np.bincount(places * parts // max(total, 1), minlength=parts), hits.by_document()
 
     tables, summary = [], []

@@ -7,17 +7,18 @@ models. A shape whose labels a corpus lacks is left out, so nothing depends on t
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import cast
 
 import numpy as np
 import polars as pl
 
 from corpuslab.arrays import encode, spans
-from corpuslab.index.attributes import Attribute, attribute, head_places
+from corpuslab.index.attributes import Attribute, attribute
 from corpuslab.query import pattern as p
 from corpuslab.query.cql import parse_cql
 from corpuslab.query.hits import Search
-from corpuslab.query.token_tests import Text
+from corpuslab.query.text import Text
 from corpuslab.query.view_index import folded_attribute, once_for_each, view_index
 from corpuslab.store.views import StoredCorpus
 
@@ -170,21 +171,24 @@ def _first_words(lemmas: pl.Series) -> tuple[pl.Series, np.ndarray]:
 
 
 class _Trees:
-    """The trees of the sentences around some places. Nothing is filled in for other tokens."""
+    """The trees of the sentences around some places. Their tokens are numbered from 0."""
 
     def __init__(self, text: Text, heads: Attribute, places: np.ndarray) -> None:
-        limits = text.sentence_limits
-        sentences = np.unique(np.searchsorted(limits, places, "right") - 1)
-        sizes = limits[sentences + 1] - limits[sentences]
-        around = spans(limits[sentences], sizes)
-        above = head_places(text.tests.index, heads, text.shard, around)
-        above[above >= np.repeat(limits[sentences + 1], sizes)] = -1  # a head beyond its sentence is none
-        self.heads, self._first, self._count = np.empty((3, text.size), np.int32)
-        self.heads[around], self._first[around], self._count[around] = above, 0, 0
+        firsts, pasts = text.sentences_with(places)
+        self.places = spans(firsts, sizes := pasts - firsts)
+        above, around = text.heads(heads, self.places), np.arange(len(self.places))
+        is_inside = (above >= 0) & (above < np.repeat(pasts, sizes))  # a head beyond its sentence is none
+        self.heads = above = np.where(is_inside, above - self.places + around, -1)
+        self._text = text
+        self.ids = cache(lambda name: text.ids(text.tests.attribute(name), self.places))
+        self._first, self._count = np.zeros((2, len(around)), np.int32)
         order = np.argsort(above, kind="stable")[np.count_nonzero(above < 0) :]
         self._by_head, above = around[order], above[order]
         firsts = np.flatnonzero(np.diff(above, prepend=-1))
         self._first[above[firsts]], self._count[above[firsts]] = firsts, np.diff(firsts, append=len(above))
+
+    def passes(self, test: p.Test, tokens: np.ndarray) -> np.ndarray:
+        return self._text.passes(test, self.places[tokens], lambda name: self.ids(name)[tokens])
 
     def children(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each child, the number of its head among these places, and its own place."""
@@ -214,24 +218,22 @@ class Relations:
     def contexts(self, text: Text, places: np.ndarray) -> pl.DataFrame:
         """A row for each `place` and each distinct `context` of it."""
         tree = _Trees(text, self.heads, places)
-        source = self.lemmas.source(text.shard)  # opened once for all the ways
-        lemmas = replace(self.lemmas, source=lambda _: source)
+        lemmas, words = text.ids(self.lemmas, tree.places), np.searchsorted(tree.places, places)
         found = [np.zeros((2, 0), np.int64)]
         for way in self.ways:
-            nodes = self._followed(text, tree, way, {way.word: places}, way.word)
-            item = lemmas.ids(text.shard, nodes[way.item]).astype(np.int64)
+            nodes = self._followed(tree, way, {way.word: words}, way.word)
+            item = lemmas[nodes[way.item]].astype(np.int64)
             if NAMES[way.relation] == "preposition":
                 item = (self._bare[item].astype(np.int64) + 1) << BITS
             elif "preposition" in nodes:
-                preposition = self._bare[lemmas.ids(text.shard, nodes["preposition"])]
+                preposition = self._bare[lemmas[nodes["preposition"]]]
                 item |= (preposition.astype(np.int64) + 1) << BITS
             found.append(np.array([nodes[way.word], item | way.relation << 2 * BITS]))
         place, context = np.hstack(found)
-        return pl.DataFrame({"place": place, "context": context}).unique()
+        return pl.DataFrame({"place": tree.places[place], "context": context}).unique()
 
     def _followed(
         self,
-        text: Text,
         tree: _Trees,
         way: Way,
         nodes: dict[str, np.ndarray],
@@ -244,10 +246,10 @@ class Relations:
             return {one: places[chosen] for one, places in nodes.items()}
 
         for test in way.own_tests(name):
-            nodes = only(text.passes(self._tests[test], nodes[name]))
+            nodes = only(tree.passes(self._tests[test], nodes[name]))
         if without := way.shape[name].without:
             matches, places = tree.children(nodes[name])
-            barred = matches[text.passes(self._tests[without], places)]
+            barred = matches[tree.passes(self._tests[without], places)]
             nodes = only(np.bincount(barred, minlength=len(nodes[name])) == 0)
         for step, other in way.steps(name, came_from):
             if step == "head":
@@ -256,7 +258,7 @@ class Relations:
             else:
                 matches, places = tree.children(nodes[name])
                 nodes = only(matches) | {other: places}
-            nodes = self._followed(text, tree, way, nodes, other, name)
+            nodes = self._followed(tree, way, nodes, other, name)
         return nodes
 
     def described(self, contexts: np.ndarray) -> pl.DataFrame:

@@ -14,7 +14,6 @@ from corpuslab.index.open_attributes import present_attributes
 from corpuslab.language.normalize import fold_word
 from corpuslab.query.hits import Hits, Search
 from corpuslab.query.parse import token_for
-from corpuslab.query.token_tests import stretches
 from corpuslab.query.view_index import folded_attribute, view_index
 from corpuslab.store.views import StoredCorpus
 from corpuslab.validate import require_choice, require_number
@@ -102,9 +101,7 @@ def _weights(source: "_Grammatical | _Neighbouring", items: Attribute) -> pl.Dat
 
     def counted(hits: Hits) -> pl.DataFrame:
         places, contexts = source.pairs(hits)
-        pairs = pl.DataFrame(
-            {"word": items.ids(hits.text.shard, places).astype(np.int32), "context": contexts}
-        )
+        pairs = pl.DataFrame({"word": hits.text.ids(items, places).astype(np.int32), "context": contexts})
         return pairs.group_by("word", "context").len("n")
 
     n, weight = pl.col("n").cast(pl.Float64), pl.col("weight")
@@ -141,9 +138,9 @@ class _Neighbouring:
 
     def pairs(self, hits: Hits) -> tuple[np.ndarray, np.ndarray]:
         """Neighbours are words of one sentence. Punctuation is passed over."""
-        places = hits.starts[self.search.view.is_word.take(hits.text.tokens.ids[hits.starts])]
-        sentences = stretches(hits.text.sentence_limits, places)
-        ids, found = self.items.ids(hits.text.shard, places).astype(np.int64), []
+        places = hits.starts[self.search.view.is_word.take(hits.text.types(hits.starts))]
+        sentences = hits.text.around(places, within_sentence=True)[0]
+        ids, found = hits.text.ids(self.items, places).astype(np.int64), []
         for number, distance in enumerate(NEIGHBOURS):
             left = np.flatnonzero(sentences[: -abs(distance)] == sentences[abs(distance) :])
             own = left + max(-distance, 0)

@@ -17,6 +17,7 @@ from corpuslab.store.views import StoredCorpus
 from corpuslab.validate import require_choice, require_number
 
 COLUMNS = ("relation", "item", "frequency", "log_dice", "query")
+SENTENCE_TOKENS = 50  # that are read around a hit, or so
 
 
 def word_sketch(
@@ -78,7 +79,7 @@ def _sketch(
     def contexts(hits: Hits) -> tuple[int, np.ndarray]:
         return len(hits.starts), relations.contexts(hits.text, hits.starts)["context"].to_numpy()
 
-    hits, found = zip(*relations.search.map(contexts), strict=True)
+    hits, found = zip(*relations.search.map(contexts, SENTENCE_TOKENS), strict=True)
     distinct, counts = np.unique(np.concatenate(found), return_counts=True)
     table = relations.described(distinct).with_columns(frequency=counts)
     in_relation = table.select(pl.sum("frequency").over("relation")).to_series().to_numpy()

@@ -47,7 +47,9 @@ def _first_hit(corpus: StoredCorpus, query: str) -> Place:
     search = Search(corpus, [query])
     for hits in search.map(lambda hits: hits):
         if len(hits.starts):
-            return search.index, hits.text.shard, int(hits.starts[0]), int(hits.ends[0])
+            number = np.searchsorted(search.view.offsets, hits.starts[0], "right") - 1
+            start, end = (int(edge[0] - search.view.offsets[number]) for edge in (hits.starts, hits.ends))
+            return search.index, search.index.shards[number], start, end
     raise CorpusError(f"Nothing matches {query}, so there is no sentence to show.")
 
 
