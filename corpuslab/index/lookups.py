@@ -20,7 +20,7 @@ Rows = np.ndarray | slice
 
 
 class Lookup:
-    """The rows of a table that have some values. `values` gives a number or a string for each of some rows."""
+    """The rows of a table that have some values. `values` gives a number or a string for each row."""
 
     def __init__(
         self, index: Index, table: GrowingTable, name: str, values: Callable[[Rows], np.ndarray | pl.Series]
@@ -99,7 +99,8 @@ class Finder:
     def _open(self, name: str, shards: Sequence[tuple[str, int]]) -> list[tuple[Positions, Lookup | None]]:
         if name != "lemma":
             return [(Positions(self.index.files, "ids", shards), self._of_lower if name == "lower" else None)]
-        annotation, found = self._annotation, []
+        annotation = self._annotation
+        found: list[tuple[Positions, Lookup | None]] = []
         if by_type := [shard for shard in shards if annotation.is_by_type(shard[0])]:
             found.append((Positions(self.index.files, "ids", by_type), self._of_lemma))
         if by_token := [shard for shard in shards if not annotation.is_by_type(shard[0])]:

@@ -55,7 +55,7 @@ class NumberedFiles:
         return self._valid[key]
 
     def path(self, key: str) -> Path:
-        return self.folder / self._valid[key]
+        return _path(self.folder, self._valid[key])
 
     def arrays(self, key: str) -> dict[str, np.ndarray]:
         """A file's arrays, mapped into memory."""
@@ -112,7 +112,7 @@ class GrowingTable(NumberedFiles):
             self._take(key)
 
     def kept(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
-        """What is made from the table is the same object, in this process, for as long as that is unchanged."""
+        """What is made from the table stays the same object for as long as the table is unchanged."""
         if self._made is None:
             self._made = _made_from(self._files) if self._files else {}
         made = self._made
@@ -159,6 +159,11 @@ class Vocabulary(GrowingTable):
 
 def clear_strays(*folders: NumberedFiles) -> None:
     remove(*(file for folder in folders for file in folder.strays()))
+
+
+@lru_cache(maxsize=4096)
+def _path(folder: Path, name: str) -> Path:
+    return folder / name  # which takes longer than reading a few tokens
 
 
 @lru_cache(maxsize=64)  # the mapped files of a whole large corpus would count as gigabytes in use

@@ -123,7 +123,7 @@ def _batches(sizes: Mapping[str, int], least: int) -> Iterator[list[str]]:
 
 
 def _taken_in(files: NumberedFiles, holders: Mapping[str, Segment], size: int) -> list[str]:
-    """The shards of the segments that a new one of this size replaces. So a token is sorted only a few times."""
+    """The shards of the segments that a new one of this size replaces. So few tokens are sorted again."""
     held: dict[Path, dict[str, int]] = {}
     for key, segment in holders.items():
         first, past = segment.members[files.name(key)]

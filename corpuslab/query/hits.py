@@ -210,7 +210,7 @@ class Search:
         """The search sets out from one part of the pattern."""
         parts, beside = p.parts_of(pattern), []
         for way, others in ((1, parts[anchor + 1 :]), (-1, parts[:anchor][::-1])):
-            tests = takewhile(_is_simple, others if isinstance(parts[anchor], p.Test) else ())
+            tests = takewhile(p.is_simple, others if isinstance(parts[anchor], p.Test) else ())
             beside += [(way * step, cast(p.Test, test)) for step, test in enumerate(tests, 1)]
         return text.find(_opener(pattern, anchor), beside)
 
@@ -274,17 +274,12 @@ class Search:
             texts = [self.text(range(one, one + 1)) for one in range(0, count, -(-count // SAMPLED_SHARDS))]
             samples = [(one, np.arange(one.first, one.past, one.size // SAMPLED_TOKENS + 1)) for one in texts]
             for number, test in openers.items():
-                counts[number] = sum(np.count_nonzero(text.passes(test, places)) for text, places in samples)
+                counts[number] = sum(text.passes(test, places).sum() for text, places in samples)
         return min(counts, key=counts.__getitem__)
 
 
 def _opener(pattern: p.Pattern, anchor: int) -> p.Test:
     return p.Some(p.openers(p.Series(p.parts_of(pattern)[anchor:])))
-
-
-def _is_simple(part: p.Pattern) -> bool:
-    """Whether it is one token, and can be tested without its tree."""
-    return isinstance(part, p.Test) and not any(isinstance(one, p.Related) for one in p.nodes(part))
 
 
 def _is_document(pattern: p.Pattern) -> bool:

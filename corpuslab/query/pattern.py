@@ -309,6 +309,11 @@ def longest(pattern: Pattern) -> float:
     return inf if isinstance(pattern, Subquery) else 1
 
 
+def is_simple(pattern: Pattern) -> bool:
+    """Whether it is one token, and can be tested without its tree."""
+    return isinstance(pattern, Test) and not any(isinstance(one, Related) for one in nodes(pattern))
+
+
 def is_list(test: Test) -> bool:
     """Whether it only lists values, of which a token must have one."""
     return all(map(is_list, test.tests)) if isinstance(test, Some) else isinstance(test, Has | Word)

@@ -1,7 +1,7 @@
 """A stretch of a view's tokens, as a search reads them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from functools import cache, partial, reduce
 
 import numpy as np
 
@@ -143,19 +143,18 @@ class Text:
         rows, offset = view.first_rows[number] + view.index.shards[number].rows, int(view.offsets[number])
         first, past = view.document_starts[[rows[0], rows[-1] + 1]].tolist()
         before, width = -min(steps), max(steps) - min(steps)
+        are_simple = all(p.is_simple(test) for _, test in tests)
         for start in range(first, past - width, BLOCK):
-            places = np.arange(start, min(start + BLOCK + width, past))
-            block, known = slice(start - offset, start - offset + len(places)), {}
+            end = min(start + BLOCK + width, past)
+            # Only a tree is read by places. Other tests ask no more than how many there are.
+            places = np.broadcast_to(0, end - start) if are_simple else np.arange(start, end)
+            read = cache(partial(self._read_block, number, slice(start - offset, end - offset)))
+            flags = (self.passes(test, places, read)[before + step :] for step, test in tests)
+            passed = reduce(np.logical_and, (one[: end - start - width] for one in flags))
+            yield np.flatnonzero(passed) + (start + before)
 
-            def read(name: str, block: slice = block, known: dict[str, np.ndarray] = known) -> np.ndarray:
-                if name not in known:
-                    known[name] = self._read(self.tests.attribute(name), number, block)
-                return known[name]
-
-            flags = (
-                self.passes(one, places, read)[before + step :][: len(places) - width] for step, one in tests
-            )
-            yield np.flatnonzero(reduce(np.logical_and, flags)) + (start + before)
+    def _read_block(self, number: int, block: slice, name: str) -> np.ndarray:
+        return self._read(self.tests.attribute(name), number, block)
 
     def kept(self, places: np.ndarray) -> np.ndarray:
         """Those of these places, which are in order, that lie in the view's documents."""

@@ -152,7 +152,9 @@ def lengths(types: pl.Series, ids: np.ndarray) -> np.ndarray:
 
 
 def _lengths(types: pl.Series) -> np.ndarray:
-    return (types.str.len_chars() - types.str.count_matches(rf"[\s\x1c-\x1f{INVISIBLE}{JOINERS}]")).to_numpy()
+    token = pl.first().str
+    length = token.len_chars() - token.count_matches(rf"[\s\x1c-\x1f{INVISIBLE}{JOINERS}]")
+    return types.to_frame().select(length).to_series().to_numpy()
 
 
 _all_lengths = once_for_each(_lengths)

@@ -174,7 +174,7 @@ def _smallest(keys: Sequence[np.ndarray], count: int, among: int) -> np.ndarray:
 def _least(
     search: Search, order: Callable[[Hits], list[np.ndarray]], count: int | None, groups: Groups | None = None
 ) -> tuple[np.ndarray, dict[str, int]]:
-    """The first hits by group and then in an order, or all; and how many hits, documents and lines there are."""
+    """The first hits by group and then in an order, or all; and the counts of what was found."""
     most = MAX_LINES + 1 if count is None else min(count, MAX_LINES + 1)
 
     def best(hits: Hits) -> tuple[np.ndarray, list[int]]:
