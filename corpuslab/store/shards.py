@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ SCHEMA = pl.Schema(
 )
 SHARD_BYTES = 16_000_000
 SHARD_ROWS = 50_000
-ROW_GROUP_BYTES = 1_000_000  # the least that must be read to show one document
+ROW_GROUP_BYTES = 250_000  # the least that must be read to show one document
 SAVE_SECONDS = 20  # the most conversion that a kill can cost
 GATHERED_BYTES = 400_000_000  # the most that is held while rows are copied to other shards
 
@@ -53,7 +54,7 @@ class Shard:
     bytes: int  # unpacked
     keep: np.ndarray | None = None  # a flag for each row; None keeps them all
 
-    @property
+    @cached_property
     def key(self) -> str:
         """What stands for its content. Whatever is derived from a shard is stored under this."""
         return self.path.stem
