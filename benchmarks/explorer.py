@@ -39,6 +39,7 @@ def actions(panel, word, lemma, commonest):
         return lambda: setattr(widget, "value", value)
 
     lines, near, trends, words = panel.concordance, panel.collocations, panel.trends, panel.frequencies
+    filters, source = panel.filters, panel.filters.by_column["source"].control
     return [
         ("overview by month", put(panel.overview.by, "month")),
         ("word list", tab(words)),
@@ -55,8 +56,8 @@ def actions(panel, word, lemma, commonest):
         ("concordance, grouped by source", put(lines.group, "source")),
         ("concordance, sampled", put(lines.sample, 100)),
         ("concordance, counts by source", put(lines.kind, "counts")),
-        ("concordance, counts by word", put(lines.group, None)),
-        (None, put(lines.sample, None)),
+        ("concordance, counts by word", put(lines.group, "")),
+        (None, put(lines.sample, "")),
         (None, put(lines.kind, "lines")),
         ("concordance of the commonest word, sorted", put(lines.query, commonest)),
         ("concordance of a wildcard phrase, sorted", put(lines.query, f"{word[:4]}* {commonest}")),
@@ -76,7 +77,7 @@ def actions(panel, word, lemma, commonest):
         ("collocations of the commonest word", put(near.query, commonest)),
         (None, put(near.query, word)),
         ("trend", tab(trends)),
-        ("trend by source", put(trends.sources, True)),
+        ("trend by source", put(trends.group, "source")),
         ("trend by source and month", put(trends.by, "month")),
         ("dispersion", put(trends.kind, "dispersion")),
         ("quoted or not", put(trends.kind, "chronology")),
@@ -85,15 +86,15 @@ def actions(panel, word, lemma, commonest):
         ("duplicates", tab(panel.duplicates)),
         ("ledger", tab(panel.ledger)),
         (None, lambda: panel.read(word)),
-        ("concordance, filter by source", put(panel.source, "vesti.example")),
+        ("concordance, filter by source", put(source, "vesti.example")),
         ("word list of a source", tab(words)),
-        ("word list, filter by dates", put(panel.start, "2010")),
+        ("word list, filter by dates", put(filters.start, "2010")),
         ("collocations by lemma, filtered", tab(near)),
         ("overview, filtered", tab(panel.overview)),
-        (None, put(panel.source, None)),
-        (None, put(panel.start, "")),
+        (None, put(source, "")),
+        (None, put(filters.start, "")),
         (None, tab(words)),
-        ("word list, without duplicates", put(panel.distinct, True)),
+        ("word list, without duplicates", put(filters.distinct, True)),
     ]
 
 

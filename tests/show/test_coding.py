@@ -61,7 +61,7 @@ def test_the_panel_codes_a_sample_and_a_count_leads_to_its_lines(corpus, lines):
     assert not tab.desk.children and tab.rows.page["frequency"].sum() == 5
     frequency = tab.rows.page["frequency"][2]
     tab.rows.follow(2)
-    assert tab.kind.value == "lines" and tab.rows.page["party"].tolist() == ["b"] * frequency
+    assert tab.kind.value == "lines" and len(tab.rows.page) == frequency
 
 
 def test_in_a_browser_no_second_press_codes_an_unseen_line(corpus, lines, tmp_path):

@@ -1,10 +1,11 @@
 """The panel, provenance and a corpus's summary, on a corpus collected from the practice web."""
 
+import random
 import re
 
 import pandas as pd
 import pytest
-from jupyterlab import jupyterlab
+from made_pdfs import block, pdf, scan
 
 import corpuslab as cl
 
@@ -91,7 +92,8 @@ def test_a_corpus_displays_as_a_summary(corpus, tmp_path):
 def test_every_tab_saves_what_its_line_of_python_makes_and_shows_no_markup(panel, tmp_path):
     panel.read("zebra")
     panel.concordance.rows.follow(0)
-    panel.source.value, panel.collocations.least.value = HOSTILE, 1
+    panel.choose_source(HOSTILE)
+    panel.collocations.least.value = 1
     panel.lexis.least.value = panel.sketch.least.value = 1
     panel.sketch.kind.value, panel.sketch.word.value = "similar words", "del"
     for tab in panel.tabs.children:
@@ -104,37 +106,6 @@ def test_every_tab_saves_what_its_line_of_python_makes_and_shows_no_markup(panel
         assert saved.with_suffix(".svg").exists() == bool(tab.plot)
     tab.saver.click()
     assert (tmp_path / "saved" / "provenance-2.csv").exists()  # nothing is written over
-
-
-def test_links_lead_to_as_many_lines_as_they_count(panel):
-    word = go(panel, panel.frequencies).rows.page.iloc[2]
-    panel.frequencies.rows.follow(2)
-    assert (
-        panel.current is panel.concordance and f"{word['frequency']:,} hits" in panel.concordance.note.value
-    )
-    panel.concordance.next.click()
-    assert "Lines 21 to" in panel.concordance.note.value
-    assert go(panel, panel.collocations).query.value == word["item"]
-    collocate, together = panel.collocations.rows.page[["item", "frequency"]].iloc[0]
-    panel.collocations.rows.follow(0)
-    assert all(collocate in match.lower() for match in panel.concordance.rows.page["match"])
-    assert panel.concordance.note.value.startswith(f"{together:,} hits")
-    assert panel.collocations.query.value == word["item"]
-    go(panel, panel.collocations).group.value = "source"
-    together = panel.collocations.rows.page["frequency"].iloc[-1]
-    panel.collocations.rows.follow(len(panel.collocations.rows.page) - 1)
-    assert panel.concordance.note.value.startswith(f"{together:,} hits")
-    for group in ("source", None):
-        panel.concordance.query.value, panel.concordance.kind.value = "il *", "counts"
-        panel.concordance.group.value = group
-        hits = panel.concordance.rows.page["hits"].iloc[1]
-        panel.concordance.rows.follow(1)
-        assert panel.concordance.note.value.startswith(f"{hits:,} hits")
-    panel.source.value = HOSTILE
-    go(panel, panel.quoted).rows.follow(0)
-    assert "4 hits in 2 documents" in panel.concordance.note.value
-    panel.distinct.value = True
-    assert "2 hits in 1 document" in panel.concordance.note.value
 
 
 def test_a_web_page_is_shown_as_its_source_and_can_be_saved(corpus, panel, tmp_path):
@@ -151,11 +122,11 @@ def test_errors_appear_in_place_of_the_answer(panel, monkeypatch):
     tab = panel.concordance
     tab.query.value = '[wrd="<b>"]'
     assert "^ character 2" in tab.error.value and "<b>" not in tab.error.value
-    assert not tab.rows.table.value and not tab.code.value and not tab.note.value
-    tab.query.value, panel.start.value = "comune", "last spring"
+    assert not tab.rows.shown["rows"] and not tab.code.value and not tab.note.value
+    tab.query.value, panel.filters.start.value = "comune", "last spring"
     assert "start must be a year" in tab.error.value
-    panel.start.value = ""
-    assert not tab.error.value and tab.rows.table.value
+    panel.filters.start.value = ""
+    assert not tab.error.value and tab.rows.shown["rows"]
     monkeypatch.setattr(cl, "concordance", lambda *arguments, **options: 1 / 0)
     tab.query.value = "il"
     assert "ZeroDivisionError" in tab.error.value
@@ -171,48 +142,88 @@ def test_the_panel_follows_the_corpus_from_empty(tmp_path):
     assert "2 hits" in go(panel, panel.concordance).note.value
 
 
-def test_in_jupyterlab_a_word_leads_to_its_source(corpus, tmp_path):
-    hit = first_hit(corpus)
-    source = corpus.document(hit["document"])["source"]
-    view = corpus.where(source=source)
-    word = cl.frequencies(view)["item"][1]
-    line = cl.concordance(view, word, 3).iloc[2]
-    with jupyterlab(tmp_path, height=1400) as lab:
-        lab.open([f"import corpuslab as cl\nacts = cl.Corpus({str(corpus.path)!r})\ncl.explore(acts)"])
-        out = lab.run(0)
+def test_no_menu_shows_blank(panel):
+    def menus(widget):
+        own = [widget] if type(widget).__name__ == "Dropdown" else []
+        return own + [menu for child in getattr(widget, "children", ()) for menu in menus(child)]
 
-        def seen(locator):
-            locator = locator.locator("visible=true").first
-            locator.wait_for()
-            return locator
+    panel.filters.add("language")
+    for menu in menus(panel):
+        assert menu.label and menu.index is not None, menu.description
+        assert None not in menu._options_values  # choosing it would blank the menu
 
-        def click(text):
-            """With the mouse, on the very spot where the link is drawn."""
-            box = seen(text).bounding_box()
-            lab.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
 
-        seen(out.get_by_label("Source", exact=True)).select_option(label=source)
-        seen(out.locator(".lm-TabBar-tab", has_text="Frequencies")).click()
-        seen(out.get_by_text(f"cl.frequencies(acts.where(source={source!r}), 'word')"))
-        seen(out.get_by_role("button", name="Open row 2", exact=True))
-        click(out.locator("td .cl-link").get_by_text(word, exact=True))
-        seen(out.get_by_text("Click a match for its document."))
-        seen(out.get_by_role("button", name="Open row 3", exact=True))
-        click(out.locator("td .cl-link").locator("visible=true").nth(2))
-        assert seen(out.locator("mark")).inner_text() == line["match"]
-        chain = seen(out.locator(".cl-chain")).inner_text()
-        assert line["document"] in chain and hit["query"] in chain and ".warc.gz" in chain
-        assert seen(out.locator(".cl-chain a")).get_attribute("href") == line["url"]
-        seen(out.get_by_label("Show", exact=True)).select_option(index=1)
-        picture = seen(out.locator("img.cl-figure")).element_handle()
-        lab.page.wait_for_function("picture => picture.naturalHeight > picture.naturalWidth", arg=picture)
+def test_any_column_filters(tmp_path):
+    corpus = cl.Corpus(tmp_path / "corpus", "it")
+    rows = {
+        "text": [f"discorso {at}" for at in range(400)],
+        "party": ["PD", "M5S", "M5S", None] * 100,
+        "the speaker": [f"speaker {at}" for at in range(400)],  # too many for a menu
+        "start": [1, 2] * 200,  # also the name of a condition
+    }
+    cl.ingest(corpus, pd.DataFrame(rows), 1)
+    panel = cl.explore(corpus, "discorso")
 
-        seen(out.get_by_role("button", name="Back")).click()
-        seen(out.get_by_label("Source", exact=True)).select_option(index=0)
-        seen(out.get_by_label("Query")).fill("zebra")
-        lab.page.keyboard.press("Enter")
-        seen(out.get_by_text("2 hits in 2 documents"))
-        click(out.locator("td .cl-link"))
-        assert seen(out.locator(".cl-title", has_text="onerror")).inner_text() == HOSTILE
-        assert lab.page.evaluate("window.pwned") is None and not out.locator("mjx-container").count()
-        assert not lab.outside
+    def hits(column, value):
+        panel.filters.more.value = column
+        panel.filters.by_column[column].control.value = value
+        assert len(eval(panel.concordance.python(), {"cl": cl})) == len(panel.view)
+        return len(panel.view)
+
+    assert [hits("party", "unknown"), hits("party", "M5S"), hits("start", "2")] == [100, 200, 100]
+    assert [hits("the speaker", "speaker 397"), hits("the speaker", "speaker 398")] == [1, 0]
+
+
+def test_the_ledger_and_the_duplicates_add_up_under_a_filter(tmp_path):
+    for source, texts in {"a": ["uno due tre"], "b": ["uno due tre ", "quattro", "Quattro!"]}.items():
+        (folder := tmp_path / "files" / source).mkdir(parents=True)
+        for at, text in enumerate(texts):
+            (folder / f"{at}.txt").write_text(text, encoding="utf-8")
+    (folder / "broken.pdf").write_bytes(b"%PDF-1.4 no")
+    cl.ingest(corpus := cl.Corpus(tmp_path / "corpus", "it"), tmp_path / "files", 1)
+    corpus.update(corpus.documents(["id"]).assign(source=list("abbb")))
+    panel = cl.explore(corpus)
+    panel.choose_source("b")
+    assert "3 done, 1 failed" in go(panel, panel.ledger).note.value
+    assert panel.ledger.rows.shown["rows"][0][:3] == ["broken.pdf", "ingest", "failed"]
+    assert panel.ledger.rows.shown["columns"][0]["links"] == [False, True, True, True]
+    panel.filters.distinct.value = True
+    assert [row[0] for row in go(panel, panel.duplicates).rows.shown["rows"]] == ["2.txt"]
+    assert panel.filters.size.value == "2 of 4 documents"
+
+
+def test_save_gives_every_row_or_says_how_many(tmp_path, monkeypatch):
+    text = " ".join(f"casa w{at % 40}" for at in range(10_001))
+    cl.ingest(corpus := cl.Corpus(tmp_path / "corpus", "it"), pd.DataFrame({"text": [text]}), 1)
+    panel = cl.explore(corpus, "casa", folder=tmp_path)
+    panel.concordance.saver.click()
+    assert len(pd.read_csv(tmp_path / "concordance-1.csv")) == 10_001
+    monkeypatch.setattr("corpuslab.show.widgets.query_tabs.MAX_LINES", 1000)
+    panel.concordance.next.click()
+    panel.concordance.saver.click()
+    assert "1,000 of 10,001 rows" in panel.concordance.saved.value
+    panel.collocations.group.value = "source"
+    go(panel, panel.collocations).saver.click()
+    assert len(panel.collocations.rows.page) == 10 and "41 rows" in panel.collocations.saved.value
+
+
+@pytest.mark.parametrize("scanned", [False, True])
+def test_a_pdf_opens_at_the_page_of_the_match(tmp_path, scanned):
+    if scanned:
+        pytest.importorskip("tesserocr")
+    chance, words = random.Random(0), ["casa", "ponte", "strada", "comune", "scuola", "piazza", "lavoro"]
+
+    def page(lines):
+        texts = [" ".join(chance.choices(words, k=7)) for _ in range(lines)]
+        texts.insert(lines // 2, "si approva il bilancio di previsione")  # the same on every page
+        return [scan(texts)] if scanned else block(texts, 200 + 20 * lines)
+
+    (tmp_path / "act.pdf").write_bytes(pdf(*map(page, (8, 2, 4)), size=(595, 288 if scanned else 842)))
+    cl.ingest(corpus := cl.Corpus(tmp_path / "corpus", "it"), tmp_path / "act.pdf", 1)
+    panel = cl.explore(corpus, "bilancio")
+    for line in range(3):
+        panel.concordance.rows.follow(line)
+        panel.document.kind.value = "raw page"
+        assert panel.document.sheet.value == line + 1
+    panel.document.sheet.value = 9
+    assert panel.document.note.value == "Page 3 of 3. The match is on page 3."

@@ -1,4 +1,4 @@
-"""A real JupyterLab on loopback, driven in Chromium, for testing widgets.
+"""A real JupyterLab on loopback, driven in Chromium or Firefox, for testing widgets.
 
 with jupyterlab(tmp_path) as lab:
     lab.open(["import corpuslab as cl", "cl.label(cl.Corpus('acts'))"])
@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 
 import nbformat
 import pytest
+from firefox import firefox_page
 
 PATIENCE = 120  # seconds; only a fault waits that long
 BROWSER_FLAGS = [
@@ -46,24 +47,28 @@ SETTINGS = {
 
 
 class Lab:
-    """One notebook in the browser. `page` is Playwright's."""
+    """One notebook in the browser. `page` is Playwright's, or in Firefox the small one of `firefox.py`."""
 
     def __init__(self, page, folder, address, token):
         self.page, self.folder, self.address, self.token = page, folder, address, token
         self.outside = []  # the requests that the page tried to send elsewhere; none is let through
-        page.set_default_timeout(PATIENCE * 1000)
-        page.route(lambda url: urlsplit(url).netloc != urlsplit(address).netloc, self._stop)
+
+    def _is_outside(self, url):
+        return urlsplit(url).netloc not in ("", urlsplit(self.address).netloc)
 
     def _stop(self, route):
         self.outside.append(route.request.url)
         route.abort()
 
-    def open(self, cells, name="test.ipynb"):
-        """Writes a notebook of these code cells, opens it and waits for its kernel."""
+    def open(self, cells, name="test.ipynb", mode="doc"):
+        """Writes a notebook of these code cells, opens it and waits for its kernel.
+
+        The mode "lab" is the usual screen, with tabs and the file browser.
+        """
         notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code) for code in cells])
         notebook.metadata["kernelspec"] = {"name": "python3", "display_name": "Python 3"}
         nbformat.write(notebook, self.folder / name)
-        self.page.goto(f"{self.address}doc/tree/{name}?token={self.token}")
+        self.page.goto(f"{self.address}{mode}/tree/{name}?token={self.token}")
         self._wait_for_kernel()
 
     def _wait_for_kernel(self):
@@ -81,6 +86,10 @@ class Lab:
 
     def run(self, number):
         """Runs a cell to its end, and returns the locator of its output. An exception fails the test."""
+        self.execute(number)
+        return self.output(number)
+
+    def execute(self, number):
         errors = self.page.evaluate(
             """async number => {
                 const notebook = jupyterapp.shell.currentWidget.content;
@@ -92,7 +101,6 @@ class Lab:
             number,
         )
         assert not errors, errors[0]
-        return self.output(number)
 
     def restart(self):
         """Restarts the kernel, so that every variable is lost."""
@@ -112,9 +120,27 @@ def jupyterlab(folder, width=1280, height=1000):
         browser = driver.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS)
         try:
             page = browser.new_page(viewport={"width": width, "height": height})
-            yield Lab(page, folder, _address(process, home), token)
+            page.set_default_timeout(PATIENCE * 1000)
+            lab = Lab(page, folder, _address(process, home), token)
+            page.route(lab._is_outside, lab._stop)
+            yield lab
         finally:
             browser.close()
+
+
+@contextmanager
+def jupyterlab_in_firefox(folder, width=1280, height=1000):
+    """The same in Firefox, whose page has no locators."""
+    if not (firefox := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("this browser test needs firefox on the PATH")
+    token, viewport = secrets.token_hex(16), {"width": width, "height": height}
+    with (
+        _server(folder, token) as (process, home),
+        firefox_page(firefox, home / "firefox", viewport, PATIENCE) as page,
+    ):
+        lab = Lab(page, folder, _address(process, home), token)
+        page.on_request = lambda url: lab._is_outside(url) and lab.outside.append(url)
+        yield lab
 
 
 @contextmanager

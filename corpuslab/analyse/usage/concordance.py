@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -15,11 +16,13 @@ from corpuslab.errors import CorpusError, unknown
 from corpuslab.parallel import in_threads, progress
 from corpuslab.query.hits import Hits, Search
 from corpuslab.query.kwic import STORED, passages, surroundings
+from corpuslab.query.pairs import node_and_collocate
 from corpuslab.query.pattern import Query, has_target
 from corpuslab.query.subqueries import counted
+from corpuslab.query.text import Spans, Text
 from corpuslab.store.shards import SCHEMA
 from corpuslab.store.views import StoredCorpus
-from corpuslab.validate import as_list, require_number
+from corpuslab.validate import as_list, require_flags, require_number
 
 SORTS = ("left", "right", "match", "target")
 POSITION = re.compile(r"[LR][1-9]\d{0,2}")
@@ -31,6 +34,7 @@ LAST = np.iinfo(np.int32).max
 # Hits are the columns of an array. Its last rows say where they are, and those above give their order.
 START, END = -2, -1
 LINE = {"left": pl.String, "match": pl.String, "right": pl.String, "start": pl.Int64, "end": pl.Int64}
+COLLOCATE = {"collocate": pl.String, "collocate_at": pl.Int64}
 
 
 def concordance(
@@ -47,6 +51,7 @@ def concordance(
     columns: Sequence[str] = ("source", "date"),
     inflected: bool = False,
     quoted: bool | None = None,
+    collocate: bool = False,
 ) -> pd.DataFrame:
     """Shows how a word or phrase is used: each hit as a line with its context (KWIC).
 
@@ -61,17 +66,22 @@ def concordance(
     `sample` draws that many hits first. `group` puts together the lines of each value of a column, or of each
     period; a line with two tags is under both. `context` is a number of tokens, or "sentence".
 
+    `collocate=True` is for the query of a row of `cl.collocations` or `cl.word_sketch`. The match is then the
+    word studied, and `collocate` is the other. `collocate_at` is its place in `right` or, below 0, in `left`.
+
     >>> cl.concordance(corpus, '[lemma="approvare"] []{0,2} [upos="NOUN"] within s', limit=20, sort="right")
     """
     _check(limit, page, sample, seed, context)
+    require_flags(collocate=collocate)
     search = Search(corpus, [query], inflected, quoted=quoted)
-    keys, is_marked = _sort_keys(sort, search.queries[0]), has_target(search.queries[0].pattern)
+    marked = list(COLLOCATE) if collocate else ["target"] * has_target(search.queries[0].pattern)
+    keys = _sort_keys(sort, bool(marked))
     groups = None if group is None else Groups.of(corpus, group)
     column = None if groups is None else groups.column
     shown = [one for name in as_list(columns) for one in (date_columns(corpus) if name == "date" else [name])]
     names = [name for name in dict.fromkeys(["url", *shown]) if name not in ("id", column)]
-    _check_columns(corpus, names, column, ["target"] * is_marked)
-    order = partial(_ordering, keys, search.view.alphabet if keys else None, search.queries[0])
+    _check_columns(corpus, names, column, marked)
+    order = partial(_ordering, keys, search.view.alphabet if keys else None, search.queries[0], collocate)
     first = (page - 1) * (limit or 0)
     last = None if limit is None else first + limit
     if sample is None:
@@ -86,9 +96,9 @@ def concordance(
             chosen = np.vstack([numbers, chosen[:, places]])
         counts["lines"] = chosen.shape[1]
     chosen = chosen[:, np.lexsort(chosen[::-1])][:, first:last]
-    lines = _lines(corpus, search, chosen, context, names)
+    lines = _lines(corpus, search, chosen, context, names, marked)
     if groups is not None:
-        lines.insert_column(5 + is_marked, groups.names.gather(chosen[0]))
+        lines.insert_column(5 + len(marked), groups.names.gather(chosen[0]))
     return corpus.result(lines, query=query, sample=sample, group=column, first=first, **counts)
 
 
@@ -105,14 +115,14 @@ def _check(limit: int | None, page: int, sample: int | None, seed: int, context:
         raise CorpusError("page needs a limit, which says how many lines a page has.")
 
 
-def _sort_keys(sort: str | Sequence[str] | None, query: Query) -> list[str]:
+def _sort_keys(sort: str | Sequence[str] | None, is_marked: bool) -> list[str]:
     """Single positions, the weightiest first. M1 is the first token of the match."""
     keys: list[str] = []
     for key in [] if sort is None else ["match", "right"] if as_list(sort) == ["match"] else as_list(sort):
         if key not in SORTS and not POSITION.fullmatch(str(key).upper()):
             choices = f'{", ".join(SORTS)}, or positions such as ["L1", "R2"]'
             raise CorpusError(f"sort is one of {choices}, not {key!r}.")
-        if key == "target" and not has_target(query.pattern):
+        if key == "target" and not is_marked:
             raise CorpusError('To sort by the target, mark a token of the query with @, as in "in" @[] "di".')
         steps = range(1, 2 if key == "target" else SORTED_TOKENS + 1)
         keys += [f"{key[0].upper()}{step}" for step in steps] if key in SORTS else [key.upper()]
@@ -127,11 +137,16 @@ def _check_columns(corpus: StoredCorpus, names: list[str], group: str | None, ow
         raise CorpusError(f"A concordance has a column {taken[0]!r} of its own, so it cannot show yours.")
 
 
-def _ordering(keys: list[str], ranks: np.ndarray | None, query: Query, hits: Hits) -> list[np.ndarray]:
+def _ordering(
+    keys: list[str], ranks: np.ndarray | None, query: Query, collocate: bool, hits: Hits
+) -> list[np.ndarray]:
     """The numbers to sort hits by, one array for each key."""
     if ranks is None:
         return []
-    opening, closing = hits.document_limits
+    (opening, closing), collocates = hits.document_limits, None
+    if collocate:
+        (starts, ends), collocates = node_and_collocate(hits.text, query, hits.starts, hits.ends)
+        hits = replace(hits, starts=starts, ends=ends)
 
     def ranked(key: str) -> np.ndarray:
         side, step = key[0], int(key[1:]) - 1
@@ -140,7 +155,7 @@ def _ordering(keys: list[str], ranks: np.ndarray | None, query: Query, hits: Hit
         elif side == "R":
             inside = (places := hits.ends + step) < closing
         else:
-            starts, ends = hits.counted(query) if side == "T" else (hits.starts, hits.ends)
+            starts, ends = (collocates or hits.counted(query)) if side == "T" else (hits.starts, hits.ends)
             inside = (places := starts + step) < ends
         return np.where(inside, ranks.take(hits.text.types(places)), -1 if side == "M" else LAST)
 
@@ -222,39 +237,69 @@ def _parts(search: Search, starts: np.ndarray) -> list[tuple[range, slice]]:
 
 
 def _lines(
-    corpus: StoredCorpus, search: Search, chosen: np.ndarray, context: int | str, names: list[str]
+    corpus: StoredCorpus,
+    search: Search,
+    chosen: np.ndarray,
+    context: int | str,
+    names: list[str],
+    marked: list[str],
 ) -> pl.DataFrame:
     in_place = np.argsort(chosen[START], kind="stable")
     starts, ends = chosen[START:, in_place]
     corrected = corpus.snapshot().correction_files
     at_hand = [name for name in names if name in STORED and name not in corrected]
     query, parts = search.queries[0], _parts(search, starts)
-    marked = ["target"] * has_target(query.pattern)
-    around = [surroundings(search.text(shards), starts[part], ends[part], context) for shards, part in parts]
+    texts, around, collocates = {shards: search.text(shards) for shards, _ in parts}, [], []
+    for shards, part in parts:
+        if "collocate" in marked:
+            hits = starts[part].copy(), ends[part].copy()
+            (starts[part], ends[part]), other = node_and_collocate(texts[shards], query, *hits)
+            collocates.append(other)
+        firsts, pasts = surroundings(texts[shards], starts[part], ends[part], context)
+        if collocates:  # a line reaches its collocate, however little context is asked for
+            firsts, pasts = np.minimum(firsts, other[0]), np.maximum(pasts, other[1])
+        around.append((firsts, pasts))
     if sum((pasts - firsts).sum() for firsts, pasts in around) > MAX_TOKENS:
         raise _too_many(f"more than {MAX_TOKENS:,} tokens of text")
     schema = (
         LINE
-        | dict.fromkeys(["id", *marked], pl.String)
+        | {name: COLLOCATE.get(name, pl.String) for name in ("id", *marked)}
         | {name: SCHEMA[name] for name in at_hand}
         | {"_number": pl.Int64}
     )
 
     def read(number: int) -> dict[str, Sequence]:
         text, part = search.text(parts[number][0]), parts[number][1]
-        targets = counted(text, query, starts[part], ends[part]) if marked else None
+        targets = counted(text, query, starts[part], ends[part]) if "target" in marked else None
         numbers = search.view.documents(text.rows(starts[part])).tolist()
-        return passages(text, starts[part], ends[part], around[number], ["id", *at_hand], targets) | {
-            "_number": numbers
-        }
+        cut = passages(text, starts[part], ends[part], around[number], ["id", *at_hand], targets)
+        placed = _placed(text, cut, starts[part], collocates[number], around[number]) if collocates else {}
+        return cut | placed | {"_number": numbers}
 
     found: dict[str, list] = {name: [] for name in schema}
     with progress("Reading lines", len(starts), "lines") as bar:
-        for part in in_threads(read, range(len(parts)), len(starts) / READ_LINES_A_SECOND):
-            bar.update(len(part["match"]))
+        for some in in_threads(read, range(len(parts)), len(starts) / READ_LINES_A_SECOND):
+            bar.update(len(some["match"]))
             for name, values in found.items():
-                values += part[name]
+                values += some[name]
     lines = pl.DataFrame(found, schema=schema)[np.argsort(in_place)]
     if others := [name for name in names if name not in at_hand]:
         lines = lines.hstack(corpus.table(others)[lines["_number"]])
     return lines[["left", "match", "right", *marked, "id", *names, "start", "end"]].rename({"id": "document"})
+
+
+def _placed(
+    text: Text, lines: dict[str, Sequence], nodes: np.ndarray, collocates: Spans, around: Spans
+) -> dict[str, Sequence]:
+    """`COLLOCATE` for these lines. The same passages, cut at the collocate, tell where it stands."""
+    starts, ends = collocates
+    cut = passages(text, starts, np.maximum(ends, starts + 1), around, [])
+    words, places = [], []
+    for at, (word, is_before) in enumerate(zip(cut["match"], starts < nodes, strict=True)):
+        left, right, is_there = lines["left"][at], lines["right"][at], starts[at] not in (ends[at], nodes[at])
+        words.append(word if is_there else None)
+        if is_before:
+            places.append(left.find(word, len(cut["left"][at])) - len(left))
+        else:
+            places.append(right.rfind(word, 0, len(right) - len(cut["right"][at])) if is_there else None)
+    return {"collocate": words, "collocate_at": places}

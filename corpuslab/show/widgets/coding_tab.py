@@ -6,7 +6,8 @@ import ipywidgets as w
 
 from corpuslab.errors import counted
 from corpuslab.show.widgets.coding import Coding, code
-from corpuslab.show.widgets.tab import Call, Column, Tab, typed
+from corpuslab.show.widgets.tab import Call, Tab, typed
+from corpuslab.show.widgets.table import Column, figure
 from corpuslab.store.codes import declared
 
 LINES = 100  # are drawn where the sample is "all"
@@ -22,8 +23,8 @@ class CodingDesk(w.VBox):
         self.tool: Coding | None = None
         self._made_for = ""
 
-    def show_tool(self, tab: Tab, query: str, sample: int | None) -> None:
-        panel, drawing = tab.panel, Call("concordance", query, sample=sample or LINES)
+    def show_tool(self, tab: Tab, query: str, sample: int | str, quoted: bool) -> None:
+        panel, drawing = tab.panel, Call("concordance", query, sample=sample or LINES, quoted=quoted or None)
         names = [name.strip() for name in self.codes.value.split(",") if name.strip()]
         scheme, lines = self.scheme.value.strip() or None, panel.result(drawing)
         if lines.empty or not (names or (scheme or query) in declared(panel.corpus.folder)):
@@ -49,13 +50,17 @@ class CodingDesk(w.VBox):
 def show_code_counts(tab: Tab, group: Any) -> None:
     tab.call = Call("code_counts", group=group)
     table = tab.panel.result(tab.call)
+
+    def lines(row: Any) -> None:
+        tab.panel.read(row["query"])
+
     columns = [
-        Column("scheme", 4, "dim"),
-        *([Column(table.attrs["group"], 4)] if group else []),
-        Column("code", 4, follow=lambda row: tab.panel.read(row["query"])),
-        Column("frequency", 2, "right", "lines"),
-        Column("lines", 2, "right", "of"),
-        *(Column(name, 2, "right", decimals=2) for name in ("share", "low", "high")),
+        Column("scheme", "dim"),
+        *([Column(table.attrs["group"])] if group else []),
+        Column("code", follow=lines),
+        figure("frequency", "lines", follow=lines),
+        figure("lines", "of"),
+        *(figure(name, decimals=2) for name in ("share", "low", "high")),
     ]
     tab.show_table(table, columns)
     lost = f" Not counted, as their match is gone: {counted(table.attrs['lost'], 'code')}."

@@ -4,6 +4,7 @@ import io
 import re
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import ipywidgets as w
 import pandas as pd
@@ -11,12 +12,27 @@ import pandas as pd
 from corpuslab.analyse.groups import date_columns
 from corpuslab.errors import CorpusError, Refused
 from corpuslab.formats.detect import encoding_of, telling_part
+from corpuslab.formats.pdf import page_count
+from corpuslab.formats.pdf.locate import page_of
 from corpuslab.formats.read import opened
 from corpuslab.show.tables import cell_text
-from corpuslab.show.widgets.tab import Call, Panel, Tab, button, choice, html, number, png, show_if, unused
+from corpuslab.show.widgets.tab import (
+    Call,
+    Panel,
+    Tab,
+    button,
+    choice,
+    html,
+    nearby,
+    number,
+    png,
+    show_if,
+    unused,
+)
 from corpuslab.stages import originals
 from corpuslab.stages.originals import has_original
 from corpuslab.store.conditions import PRECISION, WRITTEN_LENGTH
+from corpuslab.store.shards import SCHEMA
 
 LEAD = 400  # characters shown before a match; what comes earlier is folded away
 SHOWN = 60_000
@@ -31,15 +47,20 @@ class Document(Tab):
         self.id: str | None = None
         self.match: tuple[int, int] | None = None
         self.kind, self.sheet = choice("Show", ["text", "raw page"]), number("Page", 1, 1, 100_000)
+        self.match_page: int | None = None  # once it has been looked for
         self.back, self.keep = button("Back", panel.go_back), button("Save the original", self.save_original)
         self.heading, self.body, self.chain = html(), html(), html()
         self.picture = w.Image().add_class("cl-figure").add_class("cl-page")
         super().__init__(
             panel,
             [self.back, self.kind, self.sheet, self.keep],
-            extra=[self.heading, self.chain, self.body, self.picture],
+            extra=[self.heading, self.body, self.picture, self.chain],
         )
         self.saver.description = "Save where it came from"
+
+    def set_to(self, id: str, match: tuple[int, int] | None) -> None:
+        self.id, self.match, self.match_page, self.kind.value, self.sheet.value = id, match, None, "text", 1
+        self.changed()
 
     def fill(self) -> None:
         self.heading.value = self.body.value = self.chain.value = ""
@@ -48,11 +69,14 @@ class Document(Tab):
         if self.id is None:
             self.say("Click a match in the concordance to read its document here.")
             return
-        names = ["title", "name", "text", *DESCRIBED, *date_columns(self.panel.corpus)]
+        own = [name for name in self.panel.columns if name not in SCHEMA]
+        names = ["title", "name", "text", *DESCRIBED, *date_columns(self.panel.corpus), *own]
         document = self.panel.corpus.document(self.id, names)
         document["date"] = cell_text(document["date"])[: WRITTEN_LENGTH.get(document.get(PRECISION, ""))]
         self.call = Call(".provenance", self.id)
-        facts = " · ".join(cell_text(document[name]) for name in DESCRIBED if document[name])
+        told = [cell_text(document[name]) for name in DESCRIBED if document[name]]
+        told += [f"{name}: {cell_text(document[name], False)}" for name in own if document[name]]
+        facts = " · ".join(told)
         title = cell_text(document["title"] or document["name"] or self.id)
         self.heading.value = (
             f'<div class="cl-title">{escape(title)}</div><div class="cl-note">{escape(facts)}</div>'
@@ -63,7 +87,7 @@ class Document(Tab):
         if self.kind.value == "text":
             self.body.value = text_html(document["text"] or "", self.match)
         else:
-            self._raw_page(self.id)
+            self._raw_page(self.id, document)
 
     def python(self) -> str:
         assert self.call
@@ -73,16 +97,24 @@ class Document(Tab):
         assert self.call
         return self.call.run(self.panel.corpus)
 
-    def _raw_page(self, id: str) -> None:
+    def _raw_page(self, id: str, document: dict[str, Any]) -> None:
         language = self.panel.corpus.language
         try:
             kind, data = opened(self.panel.corpus.original(id))
         except Refused as refusal:
             raise CorpusError(f"The original cannot be opened ({refusal}).") from None
         if kind == "PDF":
-            show_if(True, self.sheet)
+            pages = page_count(data)
+            with self.panel.quietly():
+                if self.match and not self.match_page:
+                    is_scanned = bool(document.get("ocr_pages"))
+                    self.match_page = page_of(data, document["text"], self.match[0], language, is_scanned)
+                    self.sheet.value = self.match_page
+                self.sheet.value = min(self.sheet.value, pages)
             self.picture.value = png(self.panel.corpus.page_picture(id, self.sheet.value))
-            show_if(True, self.picture)
+            show_if(True, self.sheet, self.picture)
+            found = f" The match is on page {self.match_page}." * bool(self.match_page)
+            self.say(f"Page {self.sheet.value} of {pages}.{found}")
         elif kind not in ("DOCX", "ODT") and (
             encoding := encoding_of(telling_part(io.BytesIO(data)), language)
         ):
@@ -100,7 +132,7 @@ class Document(Tab):
             stem = unused(self.panel.folder, originals.safe_name(name.stem, tag=self.id))
             path = Path(f"{stem}{originals.file_suffix(data, name)}")
             path.write_bytes(data)
-            self.saved.value = escape(f"Saved {path}")
+            self.saved.value = escape(f"Saved {nearby(path)}")
 
 
 def _cut_note(count: int, unit: str = "characters") -> str:

@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 
 from corpuslab.errors import counted
-from corpuslab.show.widgets.tab import Call, Column, Panel, Tab, choice, flag, number, show_if
+from corpuslab.show.widgets.tab import Call, Panel, Tab, choice, document_names, flag, number, show_if
+from corpuslab.show.widgets.table import Column, figure
 
 FALSE_DISCOVERIES = 0.05
 CLICK = " Click one for its lines."
@@ -42,16 +43,17 @@ class Lexis(Tab):
         else:
             self._readability()
 
-    def _list(self, table: pd.DataFrame, width: float, *more: Column) -> None:
-        item = Column("item", width, follow=lambda row: self.panel.read(row["query"]))
-        self.show_table(
-            table, [item, Column("frequency", 2, "right"), Column("documents", 2, "right"), *more]
-        )
+    def _list(self, table: pd.DataFrame, *more: Column) -> None:
+        links = [Column("item", "wide", follow=self._lines), figure("frequency", follow=self._lines)]
+        self.show_table(table, [*links, figure("documents"), *more])
+
+    def _lines(self, row: pd.Series) -> None:
+        self.panel.read(row["query"])
 
     def _keywords(self, call: Call) -> None:
         table = self.head(call.but(stop_words=self.stop_words.value))
-        sure = Column("log_likelihood", 2, "right", "log-likelihood", decimals=1)
-        self._list(table, 5, sure, Column("log_ratio", 2, "right", "log ratio", decimals=2))
+        sure = figure("log_likelihood", "log-likelihood", 1)
+        self._list(table, sure, figure("log_ratio", decimals=2))
         self.say(
             "Against the general language." + CLICK if len(table) else "No word is in so many documents."
         )
@@ -64,8 +66,8 @@ class Lexis(Tab):
         shown = found.assign(
             change=found["change"].map("{:+.1%}".format), p_adjusted=found["p_adjusted"].map("{:.2g}".format)
         )
-        change = Column("change", 2, "right", f"change per {table.attrs['by']}")
-        self._list(shown, 5, change, Column("p_adjusted", 2, "right", "adjusted p"))
+        change = figure("change", f"change per {table.attrs['by']}")
+        self._list(shown, change, figure("p_adjusted", "adjusted p"))
         self.say(
             f"{len(found):,} of {counted(len(table), 'item')} rose or fell, at a false discovery rate of "
             f"{FALSE_DISCOVERIES:.0%}." + CLICK * bool(len(found))
@@ -74,20 +76,19 @@ class Lexis(Tab):
     def _bundles(self, call: Call) -> None:
         self.call = call.but(n=(self.shortest.value, 8), unit=self.unit.value)
         table = self.panel.result(self.call)
-        self._list(table, 14)
+        self._list(table)
         self.say(f"{counted(len(table), 'formula')}." + CLICK * bool(len(table)))
 
     def _readability(self) -> None:
         self.call = Call("readability")
         table = self.panel.result(self.call)
         easier = table.attrs["higher_is_easier"]
-        names = self.panel.view.documents(["title", "name", "id"])
-        ranked = table.assign(title=names["title"].fillna(names["name"]).fillna(names["id"]))
+        ranked = table.assign(document=table["id"].map(document_names(self.panel)))
         columns = [
-            Column("title", 10, title="document", follow=lambda row: self.panel.show_document(row["id"])),
-            Column("words", 2, "right"),
-            Column("sentences", 2, "right"),
-            Column("score", 2, "right", decimals=1),
+            Column("document", "wide", follow=lambda row: self.panel.show_document(row["id"])),
+            figure("words"),
+            figure("sentences"),
+            figure("score", decimals=1),
         ]
         self.show_table(ranked.sort_values("score", ascending=easier), columns)
         self.say(

@@ -12,22 +12,19 @@ from typing import Any
 import ipywidgets as w
 import pandas as pd
 
-from corpuslab.analyse.groups import CALENDAR, UNKNOWN, Grouping, Groups
-from corpuslab.analyse.summary import summary
+from corpuslab.analyse.groups import CALENDAR, Grouping, Groups
 from corpuslab.corpus import Corpus
 from corpuslab.errors import counted
 from corpuslab.query.view_index import view_index
-from corpuslab.show.tables import cell_text
 from corpuslab.show.widgets.document_tab import Document
+from corpuslab.show.widgets.filters import Filters, filled_columns
 from corpuslab.show.widgets.lexis_tab import Lexis
 from corpuslab.show.widgets.list_tabs import Duplicates, Frequencies, Ledger, Overview, Quoted
 from corpuslab.show.widgets.query_tabs import Collocations, Concordance, Trends
 from corpuslab.show.widgets.sketch_tab import Sketch
-from corpuslab.show.widgets.tab import Call, Tab, bar, choice, flag, html, show_if, typed
-from corpuslab.store import labels
+from corpuslab.show.widgets.tab import Call, Tab, keyword, show_if
 from corpuslab.store.conditions import PRECISION
 
-LISTED_SOURCES = 300
 REMEMBERED = 32
 KEPT_VIEWS = 4
 NOT_GROUPS = ("id", "url", "text", "title", "time", "date", PRECISION, "characters", "practice_text")
@@ -60,19 +57,17 @@ class Explorer(w.VBox):
         self.name = self.view_code = _name_in_notebook(corpus)
         self.periods: dict[str, Any] = {"automatic": "auto"} | {unit: unit for unit in CALENDAR}
         self.periods |= {} if periods is None else {"my periods": periods}
-        self.columns = ["source", *(one for one in corpus.columns if one not in ("source", *NOT_GROUPS))]
+        self.columns = [
+            "source",
+            *(one for one in filled_columns(corpus) if one not in ("source", *NOT_GROUPS)),
+        ]
         self._memory: OrderedDict[str, Any] = OrderedDict()
         self._views: OrderedDict[str, Corpus] = OrderedDict()
         self._stored: object = None
         self._held, self._came_from = True, 0
 
-        sources = summary(corpus).sources["source"].head(LISTED_SOURCES).sort().to_list()
-        self.source = choice("Source", [("all", None), *map(_option, sources)])
-        self.start, self.end = typed("From", "yyyy-mm-dd", "150px"), typed("To", "yyyy-mm-dd", "135px")
-        self.label = choice("Label", [("any", None), *map(_option, labels.classes_of(corpus.folder))])
-        self.distinct, self.size = flag("Without duplicates"), html("cl-note")
-        filters = [self.source, self.start, self.end, self.label, self.distinct]
-
+        self.filters = Filters(corpus, self._filtered)
+        self.has_one_source = len(self.filters.by_column["source"].names) == 1
         self.overview, self.frequencies = Overview(self), Frequencies(self)
         self.concordance, self.collocations = Concordance(self), Collocations(self)
         self.trends, self.quoted = Trends(self), Quoted(self)
@@ -80,14 +75,14 @@ class Explorer(w.VBox):
         pages = [self.overview, self.frequencies, self.concordance, self.collocations, self.trends]
         self.sketch, self.lexis = Sketch(self), Lexis(self)
         pages += [self.sketch, self.lexis, self.quoted, self.duplicates, self.ledger, self.document]
-        self.tabs = w.Tab(pages, titles=[page.title for page in pages])
+        self.tabs = w.Tab(pages)
+        for number, page in enumerate(pages):
+            self.tabs.set_title(number, page.title)
         style = w.HTML(f"<style>{Path(__file__).with_name('style.css').read_text(encoding='utf-8')}</style>")
         show_if(False, style)
-        super().__init__([style, bar(*filters, self.size), self.tabs])
+        super().__init__([style, self.filters, self.tabs])
         self.add_class("cl-explorer")
 
-        for widget in filters:
-            widget.observe(self._filtered, "value")
         self.tabs.observe(lambda _: self.refresh(), "selected_index")
         self._held = False
         self.read(query) if query else self.refresh()
@@ -100,7 +95,7 @@ class Explorer(w.VBox):
         return self.tabs.children[self.tabs.selected_index or 0]
 
     @contextmanager
-    def _quietly(self) -> Iterator[None]:
+    def quietly(self) -> Iterator[None]:
         """Changes to controls that ask for no answer yet."""
         held, self._held = self._held, True
         try:
@@ -110,7 +105,7 @@ class Explorer(w.VBox):
 
     @contextmanager
     def _at_once(self) -> Iterator[None]:
-        with self._quietly():
+        with self.quietly():
             yield
         self.refresh()
 
@@ -123,36 +118,30 @@ class Explorer(w.VBox):
         if stored != self._stored:  # another cell, or another notebook, has written to the corpus
             self._stored = stored
             self._memory.clear()
-        state = stored, self._conditions()
+        state = stored, self.filters.conditions()
         if tab.shown_for != state or tab is self.overview:  # which also tells of lemmas added meanwhile
             tab.refresh()
             tab.shown_for = None if tab.error.value else state
 
-    def _conditions(self) -> dict[str, Any]:
-        given = {
-            "source": self.source.value,
-            "start": self.start.value.strip(),
-            "end": self.end.value.strip(),
-        }
-        chosen = {name: value for name, value in (given | {"label": self.label.value}).items() if value}
-        for name in chosen.keys() & {"start", "end", "label"} & set(self.columns):
-            chosen[f"{name}_condition"] = chosen.pop(name)
-        if chosen.get("source") == UNKNOWN:
-            chosen["source"] = [None, UNKNOWN]
-        return chosen | ({"duplicate": False} if self.distinct.value else {})
+    def apply_filters(self, keep_duplicates: bool) -> None:
+        """Sets `view`, which may have the duplicates that the filters leave out."""
+        self.filters.size.value, chosen = "", self.filters.conditions()
+        self._set_view(chosen)
+        size = f"{len(self.view):,} of " * bool(chosen) + counted(len(self.corpus), "document")
+        self.filters.size.value = escape(size)
+        if keep_duplicates and chosen.pop("duplicate", None) is not None:
+            self._set_view(chosen)
 
-    def apply_filters(self) -> None:
-        """Sets `view`. The latest views are kept, since each holds what has been counted in it."""
-        self.size.value, chosen = "", self._conditions()
+    def _set_view(self, chosen: dict[str, Any]) -> None:
+        """The latest views are kept, since each holds what has been counted in it."""
         code = Call(".where", **chosen).code(self.name) if chosen else self.name
         if (view := self._views.pop(code, None)) is None:
             view = self.corpus.where(**chosen) if chosen else self.corpus
         self.view, self.view_code, self._views[code] = view, code, view
         if len(self._views) > KEPT_VIEWS:
             self._views.popitem(last=False)
-        self.size.value = escape(f"{len(view):,} of " * bool(chosen) + counted(len(self.corpus), "document"))
 
-    def _filtered(self, change: Any) -> None:
+    def _filtered(self) -> None:
         for tab in self.tabs.children:
             tab.page = 0
         self.refresh()
@@ -172,40 +161,34 @@ class Explorer(w.VBox):
     def ask(self, query: str) -> None:
         """Makes this the query of the concordance, the collocations and the trends."""
         if not self._held:
-            with self._quietly():
+            with self.quietly():
                 self._set_query(query)
 
     def _set_query(self, query: str) -> None:
         for tab in (self.concordance, self.collocations, self.trends):
             tab.query.value = query
 
-    def read(self, query: str, everywhere: bool = True) -> None:
-        """Shows a query's lines."""
+    def read(self, query: str, everywhere: bool = True, **options: bool) -> None:
+        """Shows all of a query's lines. The options are `quoted` and `collocate`, as in `cl.concordance`."""
         with self._at_once():
             if everywhere:
                 self._set_query(query)
-            self.concordance.query.value, self.concordance.kind.value = query, "lines"
+            self.concordance.set_to(query, **options)
             self._go_to(self.concordance)
 
     def show_document(self, id: str, match: tuple[int, int] | None = None) -> None:
         """Shows a document, with the characters of a match marked."""
         with self._at_once():
-            tab, self._came_from = self.document, self.tabs.selected_index
-            tab.id, tab.match, tab.kind.value, tab.sheet.value, tab.shown_for = id, match, "text", 1, None
-            self._go_to(tab)
+            self._came_from = self.tabs.selected_index
+            self.document.set_to(id, match)
+            self._go_to(self.document)
 
     def go_back(self) -> None:
         self.tabs.selected_index = self._came_from
 
     def choose_source(self, source: str) -> None:
         with self._at_once():
-            if _option(source) not in self.source.options:
-                self.source.options = [*self.source.options, _option(source)]
-            self.source.value = source
-
-
-def _option(name: str) -> tuple[str, str]:
-    return cell_text(name), name
+            self.filters.by_column["source"].choose(source)
 
 
 def _name_in_notebook(corpus: Corpus) -> str:
@@ -220,14 +203,4 @@ def _name_in_notebook(corpus: Corpus) -> str:
         if isinstance(value, Corpus) and value.path == corpus.path and not value.conditions
     ]
     whole = wholes[0] if wholes else f"cl.Corpus({str(corpus.path)!r})"
-    return whole + "".join(f".where({_argument(name, value)})" for name, value in corpus.conditions)
-
-
-def _argument(name: str, value: Any) -> str:
-    def plain(one: Any) -> Any:
-        one = one.tolist() if hasattr(one, "tolist") else one
-        if isinstance(one, list | tuple | set | range):
-            return [plain(part) for part in one]
-        return one if isinstance(one, str | int | float | None) else str(one)
-
-    return f"{name}={plain(value)!r}" if name.isidentifier() else f"**{{{name!r}: {plain(value)!r}}}"
+    return whole + "".join(f".where({keyword(name, value)})" for name, value in corpus.conditions)

@@ -4,14 +4,15 @@ from typing import Any
 
 import pandas as pd
 
+from corpuslab.analyse.usage.concordance import MAX_LINES
 from corpuslab.errors import counted
+from corpuslab.query.parse import token_for
 from corpuslab.show.kwic import headline
 from corpuslab.show.plot.usage import MEASURES
 from corpuslab.show.widgets.coding_tab import CodingDesk, show_code_counts
 from corpuslab.show.widgets.tab import (
     ROWS,
     Call,
-    Column,
     Panel,
     Tab,
     button,
@@ -21,9 +22,8 @@ from corpuslab.show.widgets.tab import (
     show_if,
     typed,
 )
+from corpuslab.show.widgets.table import Column, figure
 
-SAVED_LINES = 10_000
-LEFT_CHARACTERS = 150
 EACH_GROUP = 10  # collocates
 POSITIONS = {name: name for name in ("L3", "L2", "L1", "R1", "R2", "R3")}
 COUNTED = {"words": "word", "lemmas": "lemma", "parts of speech": "upos", "relations": "deprel"}
@@ -54,11 +54,23 @@ class QueryTab(Tab):
 
 def _groups(panel: Panel) -> dict[str, Any]:
     periods = {name: by for name, by in panel.periods.items() if by != "auto"}
-    return {"nothing": None} | {name: name for name in panel.columns} | periods
+    return {"nothing": ""} | {name: name for name in panel.columns} | periods
 
 
 def _column_of(group: Any) -> str:
     return group if isinstance(group, str) else "period"
+
+
+def _contexts(lines: pd.DataFrame, side: str) -> list[tuple[str, str, str]]:
+    """Each line's context on one side, as the text before its collocate, the collocate and the text after."""
+    parts = []
+    for line in lines.to_dict("records"):
+        text, word, at = line[side], line.get("collocate"), line.get("collocate_at")
+        if pd.isna(word) or (at < 0) != (side == "left"):
+            parts.append((text, "", "") if side == "left" else ("", "", text))
+        else:
+            parts.append((text[: int(at)], word, text[int(at) :][len(word) :]))
+    return parts
 
 
 class Concordance(QueryTab):
@@ -67,29 +79,39 @@ class Concordance(QueryTab):
     def __init__(self, panel: Panel) -> None:
         self.kind = choice("Show", ["lines", "counts", "coding", "codes"])
         sorts = {name: name for name in ("left", "match", "right", "target")} | POSITIONS
-        self.sort = choice("Sort by", {"corpus order": None} | sorts)
-        self.then = choice("Then", {"nothing": None} | sorts)
+        self.quoted, self.paired = flag("Only quoted"), ""  # the query whose lines have a collocate
+        self.sort = choice("Sort by", {"corpus order": ""} | sorts)
+        self.then = choice("Then", {"nothing": ""} | sorts)
         self.sentences, self.counted = flag("Whole sentences"), choice("Count", COUNTED)
         self.group = choice("Group by", _groups(panel))
-        self.sample = choice("Sample", {"all": None, "20": 20, "100": 100, "1,000": 1000})
+        self.sample = choice("Sample", {"all": "", "20": 20, "100": 100, "1,000": 1000})
         self.desk = desk = CodingDesk()
         controls = (self.kind, self.sort, self.then, self.counted, self.group, self.sample, self.sentences)
-        super().__init__(panel, *controls, desk.codes, desk.scheme, extra=[desk])
+        super().__init__(panel, *controls, desk.codes, desk.scheme, more=[self.quoted], extra=[desk])
+        self.query.observe(lambda _: setattr(self.quoted, "value", False), "value")
+
+    def set_to(self, query: str, quoted: bool = False, collocate: bool = False) -> None:
+        """Sets the controls so that each of the query's lines shows once."""
+        self.query.value, self.kind.value, self.paired = query, "lines", query * collocate
+        self.quoted.value, self.sample.value, self.group.value = quoted, "", ""
+        for menu in (self.sort, self.then):
+            menu.value = "" if menu.value == "target" else menu.value
+        self.changed()
 
     def fill(self) -> None:
         kind = self.kind.value
         show_if(kind == "lines", self.sort, self.sentences)
-        show_if(kind == "lines" and self.sort.value is not None, self.then)
+        show_if(kind == "lines" and self.sort.value, self.then)
         show_if(kind == "counts" and not self.group.value, self.counted)
         show_if(kind != "coding", self.group)
-        show_if(kind in ("lines", "coding"), self.sample)
+        show_if(kind in ("lines", "coding"), self.sample, self.quoted)
         show_if(kind == "coding", self.desk.codes, self.desk.scheme)
         self.desk.children = ()
         show_code_counts(self, self.group.value) if kind == "codes" else super().fill()
 
     def answer(self, query: str) -> None:
         if self.kind.value == "coding":
-            self.desk.show_tool(self, query, self.sample.value)
+            self.desk.show_tool(self, query, self.sample.value, self.quoted.value)
             return
         if self.kind.value == "counts":
             self._counts(query)
@@ -97,24 +119,30 @@ class Concordance(QueryTab):
         group, sample = self.group.value, self.sample.value
         sort = [self.sort.value, self.then.value] if self.sort.value and self.then.value else self.sort.value
         context = "sentence" if self.sentences.value else 12
-        call = Call("concordance", query, sort=sort, group=group, sample=sample, context=context)
+        paired = query == self.paired
+        flags = {"quoted": self.quoted.value or None, "collocate": paired or None}
+        call = Call("concordance", query, sort=sort, group=group, sample=sample, context=context, **flags)
         lines = self.panel.result(
             call.but(limit=ROWS, page=self.page + 1, columns=["source", "date", "name"])
         )
         total = lines.attrs["lines"]
-        self.call = call if total <= SAVED_LINES else call.but(limit=SAVED_LINES)
-        longest = max(map(len, lines["match"]), default=0)
+        self.call = call if total <= MAX_LINES else call.but(limit=MAX_LINES)
+        # The context gets the room that a source would take which is the same for all.
+        whence = _column_of(group) if group else "source"
+        if not group and (self.panel.has_one_source or lines["source"].isna().all()):
+            whence = "date" if lines["date"].notna().any() else "name"
         columns = [
-            Column("left", 36, "right"),
-            Column("match", min(max(longest + 4, 8), 44), "centre", follow=self._open),
-            Column("right", 36),
-            *[Column("target", 12)] * ("target" in lines.columns),
-            Column("whence", 14, "dim", title=_column_of(group or "source")),
-            *[Column("date", 11, "dim")] * bool(lines["date"].notna().any()),
+            Column("left", "before" + " wrapped" * self.sentences.value),
+            Column(
+                "match", "match" + " long" * any(len(one) > 60 for one in lines["match"]), follow=self._open
+            ),
+            Column("right", "after" + " wrapped" * self.sentences.value),
+            *[Column("target")] * ("target" in lines.columns),
+            *[Column(whence, "dim whence")] * (whence != "date"),
+            Column("date", "dim whole"),
         ]
-        whence = lines[_column_of(group)] if group else lines["source"].fillna(lines["name"])
-        left = lines["left"].str[-LEFT_CHARACTERS:]  # a longer cell would lose its end, beside the match
-        self.show_page(lines.assign(whence=whence, left=left), columns, total > (self.page + 1) * ROWS)
+        shown = lines.assign(left=_contexts(lines, "left"), right=_contexts(lines, "right"))
+        self.show_page(shown, columns, total > (self.page + 1) * ROWS)
         self.say(headline(lines, len(lines)) + " Click a match for its document." * bool(total))
 
     def _open(self, line: pd.Series) -> None:
@@ -124,18 +152,12 @@ class Concordance(QueryTab):
 
     def _counts(self, query: str) -> None:
         table = self.head(Call("match_counts", query, self.group.value or self.counted.value))
-        figures = [Column("hits", 2, "right"), Column("per_million", 2, "right", decimals=1)]
+        figures = [figure("hits", follow=self.read), figure("per_million", decimals=1)]
         if self.group.value:
-            held = Column("documents_with_hits", 3, "right")
-            columns = [
-                Column(_column_of(self.group.value), 6, follow=self.read),
-                *figures,
-                Column("words", 2, "right"),
-                held,
-            ]
+            name = Column(_column_of(self.group.value), "wide", follow=self.read)
+            columns = [name, *figures, figure("words"), figure("documents_with_hits")]
         else:
-            match = Column("item", 6, title="match", follow=self.read)
-            columns = [match, *figures, Column("share", 2, "right", decimals=3)]
+            columns = [Column("item", "wide", "match", self.read), *figures, figure("share", decimals=3)]
         self.show_table(table, columns)
         self.say(f"{counted(table.attrs['hits'], 'hit')}.")
 
@@ -148,10 +170,10 @@ class Collocations(QueryTab):
         self.unit = choice("Count", {"words": "word", "lemmas": "lemma"})
         self.sort = choice("Sort by", {title: name for name, title in MEASURES.items()})
         self.least, self.stop_words = number("At least", 3, 1, 10**6), flag("Without stop words")
-        self.pattern = typed("Pattern", '[upos="ADJ"] _', "280px")
+        self.pattern = typed("Pattern", '[upos="ADJ"] _', "200px")
         self.group = choice("Group by", _groups(panel))
-        controls = (self.left, self.right, self.unit, self.sort, self.least, self.group, self.stop_words)
-        super().__init__(panel, *controls, more=[self.pattern])
+        controls = (self.left, self.right, self.unit, self.sort, self.least, self.group)
+        super().__init__(panel, *controls, more=[self.pattern, self.stop_words])
 
     def answer(self, query: str) -> None:
         window, pattern = (self.left.value, self.right.value), self.pattern.value.strip() or None
@@ -163,23 +185,31 @@ class Collocations(QueryTab):
         }
         call = Call("collocations", query, window, **options, stop_words=self.stop_words.value or None)
         if self.group.value:
-            self.call = call.but(group=self.group.value, limit=EACH_GROUP)
-            table = self.panel.result(self.call)
+            self.call = call.but(group=self.group.value)
+            table = self.panel.result(self.call.but(limit=EACH_GROUP))
         else:
             table = self.head(call)
         columns = [
-            *[Column(_column_of(self.group.value), 3, "dim")] * bool(self.group.value),
-            Column("item", 5, title="collocate", follow=self.read),
-            Column("frequency", 2, "right", "together"),
-            Column("corpus_frequency", 2, "right", "in all"),
-            Column("log_dice", 2, "right", "logDice", decimals=2),
-            Column("mi", 2, "right", "MI", decimals=2),
-            Column("t_score", 2, "right", "t-score", decimals=2),
-            Column("log_likelihood", 2, "right", "log-likelihood", decimals=1),
+            *[Column(_column_of(self.group.value), "dim")] * bool(self.group.value),
+            Column("item", "wide", "collocate", self._together),
+            figure("frequency", "together", follow=self._together),
+            figure("corpus_frequency", "in all", follow=self._in_all),
+            figure("log_dice", "logDice", 2),
+            figure("mi", "MI", 2),
+            figure("t_score", "t-score", 2),
+            figure("log_likelihood", "log-likelihood", 1),
         ]
         self.show_table(table, columns)
         advice = "Click a collocate for its lines." if len(table) else "No collocate is so frequent."
+        advice = f"The best {EACH_GROUP} of each group. " * bool(self.group.value and len(table)) + advice
         self.say(f"{counted(table.attrs['hits'], 'hit')}. {advice}" if table.attrs["hits"] else "No hits.")
+
+    def _together(self, row: pd.Series) -> None:
+        self.panel.read(row["query"], everywhere=False, collocate=True)
+
+    def _in_all(self, row: pd.Series) -> None:
+        _, within, group = row["query"].rpartition(" within <doc ") if self.group.value else ("", "", "")
+        self.panel.read(token_for(row["item"], self.unit.value) + within + group, everywhere=False)
 
 
 class Trends(QueryTab):
@@ -189,7 +219,7 @@ class Trends(QueryTab):
         kinds = {"per million words": "trend", "dispersion": "dispersion", "quoted or not": "chronology"}
         self.kind, self.by = choice("Show", kinds), choice("Period", panel.periods)
         self.group = choice("Group by", _groups(panel))
-        self.other = typed("Beside", "another query", "280px")
+        self.other = typed("Beside", "another query", "230px")
         super().__init__(panel, self.kind, self.by, self.group, more=[self.other])
 
     def answer(self, query: str) -> None:
@@ -200,5 +230,5 @@ class Trends(QueryTab):
         if kind == "dispersion":
             self.show_figure(Call(kind, queries), 2.3 if other else 1.8)
         else:
-            self.show_figure(Call(kind, queries, self.by.value, group=self.group.value), 3.6)
+            self.show_figure(Call(kind, queries, self.by.value, group=self.group.value), 3.3)
         self.say("")

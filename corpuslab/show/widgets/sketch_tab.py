@@ -1,5 +1,6 @@
 """The tab for one word: its sketch, its contrast with another, and the words that are used like it."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -7,7 +8,10 @@ import pandas as pd
 import corpuslab as cl
 from corpuslab.errors import counted
 from corpuslab.query.attribute_names import UPOS
-from corpuslab.show.widgets.tab import Call, Column, Panel, Tab, choice, number, show_if, typed
+from corpuslab.show.widgets.tab import Call, Panel, Tab, choice, number, show_if, typed
+from corpuslab.show.widgets.table import Column, figure
+
+SIMILAR = 100  # words are shown
 
 
 class Contrast(Call):
@@ -24,9 +28,9 @@ class Sketch(Tab):
     title = "Sketch"
 
     def __init__(self, panel: Panel) -> None:
-        self.word, self.other = typed("Word", "a lemma", "240px"), typed("Against", "another lemma", "240px")
+        self.word, self.other = typed("Word", "a lemma", "190px"), typed("Against", "another lemma", "190px")
         self.kind = choice("Show", ["sketch", "similar words"])
-        self.upos = choice("As", {"any part of speech": None} | {tag: tag for tag in UPOS.split()})
+        self.upos = choice("As", {"any part of speech": ""} | {tag: tag for tag in UPOS.split()})
         self.limit, self.least = number("Of each relation", 5, 1, 1000), number("At least", 5, 1, 10**6)
         super().__init__(panel, [self.word, self.kind, self.upos, self.other, self.limit, self.least])
 
@@ -48,21 +52,21 @@ class Sketch(Tab):
         else:
             self._sketch(word)
 
-    def _table(self, call: Call) -> pd.DataFrame:
+    def _table(self, call: Call, **limit: int) -> pd.DataFrame:
+        """The limit is for the screen: Save gives every row."""
         self.call = call
-        return self.panel.result(call)
+        return self.panel.result(call.but(**limit) if limit else call)
 
     def _lines(self, row: pd.Series, column: str = "query") -> None:
-        if pd.notna(row[column]):
-            self.panel.read(row[column], everywhere=False)
+        self.panel.read(row[column], everywhere=False, collocate=self.kind.value == "sketch")
 
     def _sketch(self, word: str) -> None:
-        table = self._table(Call("word_sketch", word, upos=self.upos.value, limit=self.limit.value))
+        table = self._table(Call("word_sketch", word, upos=self.upos.value), limit=self.limit.value)
         columns = [
-            Column("relation", 3, "dim"),
-            Column("item", 5, title="collocate", follow=self._lines),
-            Column("frequency", 2, "right"),
-            Column("log_dice", 2, "right", "logDice", decimals=2),
+            Column("relation", "dim whole"),
+            Column("item", "wide", "collocate", self._lines),
+            figure("frequency", follow=self._lines),
+            figure("log_dice", "logDice", 2),
         ]
         self.show_table(table, columns)
         self.say(
@@ -73,23 +77,25 @@ class Sketch(Tab):
         calls = (Call("word_sketch", one, upos=self.upos.value) for one in (word, other))
         table = self._table(Contrast("contrast", *calls))
         columns = [
-            Column("relation", 3, "dim"),
-            Column("item", 4, title="collocate"),
-            Column("frequency_first", 2, "right", word, lambda row: self._lines(row, "query_first")),
-            Column("frequency_second", 2, "right", other, lambda row: self._lines(row, "query_second")),
-            Column("log_ratio", 2, "right", decimals=1),
-            Column("p_adjusted", 2, "right", "p, adjusted", decimals=3),
+            Column("relation", "dim whole"),
+            Column("item", "wide", "collocate"),
+            *(
+                figure(f"frequency_{side}", title, follow=partial(self._lines, column=query), needs=query)
+                for side, title, query in (("first", word, "query_first"), ("second", other, "query_second"))
+            ),
+            figure("log_ratio", decimals=1),
+            figure("p_adjusted", "adjusted p", 3),
         ]
         self.show_table(table, columns)
         self.say("{:,} and {:,} uses. Click a count for its lines.".format(*table.attrs["hits"]))
 
     def _similar(self, word: str) -> None:
-        table = self._table(Call("similar_words", word, min_frequency=self.least.value, limit=100))
+        table = self._table(Call("similar_words", word, min_frequency=self.least.value), limit=SIMILAR)
         columns = [
-            Column("item", 3, title="word", follow=self._lines),
-            Column("similarity", 2, "right", decimals=3),
-            Column("frequency", 2, "right"),
-            Column("contexts", 12, "dim", "shared contexts"),
+            Column("item", "whole", "word", self._lines),
+            figure("similarity", decimals=3),
+            figure("frequency", follow=self._lines),
+            Column("contexts", "dim wide", "shared contexts"),
         ]
         self.show_table(table, columns)
         advice = "Click a word for its lines." if len(table) else "No word shares enough contexts with it."

@@ -6,10 +6,10 @@ All text from a corpus passes through `escape`.
 import io
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, contextmanager
 from html import escape
 from itertools import count
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -17,16 +17,18 @@ import ipywidgets as w
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+import polars as pl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
 import corpuslab as cl
 from corpuslab.corpus import Corpus
-from corpuslab.errors import CorpusError
+from corpuslab.errors import CorpusError, counted
 from corpuslab.formats.tables.write import with_written_dates
 from corpuslab.show.style import STYLE
-from corpuslab.show.tables import NO_MATHS, cell_text
+from corpuslab.show.tables import NO_MATHS
+from corpuslab.show.widgets.table import Column, Table
 
 ROWS = 20
 
@@ -35,9 +37,9 @@ class Call:
     """A call of a public function, or with a dot of a method. It can be run, and written out as Python."""
 
     def __init__(self, name: str, /, *arguments: Any, **options: Any) -> None:
-        """An option that is None is left to its default."""
+        """An option that is None or empty is left to its default."""
         self.name, self.arguments = name, arguments
-        self.options = {name: value for name, value in options.items() if value is not None}
+        self.options = {name: value for name, value in options.items() if value is not None and str(value)}
 
     def but(self, **options: Any) -> "Call":
         changed = Call(self.name, *self.arguments)
@@ -50,10 +52,23 @@ class Call:
         return getattr(cl, self.name)(corpus, *self.arguments, **self.options)
 
     def code(self, corpus: str) -> str:
-        given = [*map(repr, self.arguments), *(f"{name}={value!r}" for name, value in self.options.items())]
+        given = [*map(repr, self.arguments), *(keyword(*option) for option in self.options.items())]
         if self.name.startswith("."):
             return f"{corpus}{self.name}({', '.join(given)})"
         return f"cl.{self.name}({', '.join([corpus, *given])})"
+
+
+def keyword(name: str, value: Any) -> str:
+    """An argument as it is written in a call. A column may have any name."""
+
+    def plain(one: Any) -> Any:
+        one = one.tolist() if hasattr(one, "tolist") else one
+        if isinstance(one, list | tuple | set | range):
+            return (tuple if isinstance(one, tuple) else list)(map(plain, one))
+        return one if isinstance(one, str | int | float | dict | None) else str(one)
+
+    is_name = name.isidentifier() and not iskeyword(name)
+    return f"{name}={plain(value)!r}" if is_name else f"**{{{name!r}: {plain(value)!r}}}"
 
 
 def html(*classes: str) -> w.HTML:
@@ -72,7 +87,9 @@ def sized(width: str, **others: str) -> w.Layout:
 
 
 def choice(name: str, options: Any, **others: Any) -> w.Dropdown:
-    return w.Dropdown(description=name, options=options, layout=sized("auto", max_width="280px"), **others)
+    """The value of "all" or "nothing" is the empty text: a menu whose value is None shows blank."""
+    pairs = list(options.items()) if isinstance(options, dict) else options
+    return w.Dropdown(description=name, options=pairs, layout=sized("auto", max_width="300px"), **others)
 
 
 def flag(name: str) -> w.Checkbox:
@@ -80,13 +97,12 @@ def flag(name: str) -> w.Checkbox:
 
 
 def number(name: str, value: int, least: int, most: int) -> w.BoundedIntText:
-    width = f"calc({len(name)}ch + 70px)"
-    return w.BoundedIntText(value, least, most, description=name, layout=sized(width))
+    return w.BoundedIntText(value=value, min=least, max=most, description=name, layout=sized("auto"))
 
 
 def typed(name: str, hint: str, width: str | None = None) -> w.Text:
     """It takes effect on Enter, or when the cursor leaves it."""
-    layout = sized(width) if width else sized("auto", flex="1 1 320px")
+    layout = sized(width) if width else sized("auto", flex="1 1 260px")
     return w.Text(description=name, placeholder=hint, continuous_update=False, layout=layout)
 
 
@@ -107,62 +123,6 @@ def png(picture: Any) -> bytes:
     return buffer.getvalue()
 
 
-@dataclass(frozen=True)
-class Column:
-    name: str
-    share: float  # of the table's width, against the other columns
-    look: str = ""  # right, centre, dim or end
-    title: str | None = None
-    follow: Callable[[pd.Series], object] | None = None  # makes it a link; it is given the row
-    decimals: int | None = None
-
-    def text(self, value: Any) -> str:
-        if self.look == "end":  # a path or URL tells most at its end
-            return value if len(value) <= 60 else f"…{value[-59:]}"
-        return cell_text(value) if self.decimals is None or pd.isna(value) else f"{value:,.{self.decimals}f}"
-
-    def cell(self, tag: str, text: str) -> str:
-        looks = " ".join(f"cl-{look}" for look in [*self.look.split(), *["link"] * bool(self.follow)])
-        return f'<{tag}><div class="{looks}" title="{escape(text)}">{escape(text)}</div></{tag}>'
-
-
-class Rows(w.Box):
-    """A page of a table. It is one piece of HTML, which is quick to send, under buttons that never change."""
-
-    def __init__(self) -> None:
-        self.table, self.page, self.links = html(), pd.DataFrame(), list[Column]()
-        self.strips: list[tuple[w.VBox, list[w.Button]]] = []
-        super().__init__([self.table])
-        self.add_class("cl-rows")
-
-    def show(self, page: pd.DataFrame, columns: Sequence[Column]) -> None:
-        self.page, self.links = page, [column for column in columns if column.follow and len(page)]
-        widths = [100 * column.share / sum(one.share for one in columns) for column in columns]
-        head = "".join(column.cell("th", column.title or column.name.replace("_", " ")) for column in columns)
-        cells = [[column.cell("td", column.text(value)) for value in page[column.name]] for column in columns]
-        body = "".join(f"<tr>{''.join(row)}</tr>" for row in zip(*cells, strict=True))
-        sizes = "".join(f'<col style="width:{width:.2f}%">' for width in widths)
-        self.table.value = f"<table>{sizes}<tr>{head}</tr>{body}</table>" if body else ""
-        for number, column in enumerate(self.links):
-            (strip, buttons), place = self._strip(number), columns.index(column)
-            strip.layout.width, strip.layout.left = f"{widths[place]:.2f}%", f"{sum(widths[:place]):.2f}%"
-            strip.children = buttons[: len(page)]
-        self.children = [self.table, *(strip for strip, _ in self.strips[: len(self.links)])]
-
-    def _strip(self, link: int) -> tuple[w.VBox, list[w.Button]]:
-        if link == len(self.strips):
-            shared = {"layout": w.Layout(), "style": w.ButtonStyle()}
-            buttons = [w.Button(description=f"Open row {row + 1}", **shared) for row in range(ROWS)]
-            for row, one in enumerate(buttons):
-                one.on_click(lambda _, row=row: self.follow(row, link))
-            self.strips.append((w.VBox().add_class("cl-links"), buttons))
-        return self.strips[link]
-
-    def follow(self, row: int, link: int = 0) -> None:
-        if row < len(self.page) and link < len(self.links) and (action := self.links[link].follow):
-            action(self.page.iloc[row])
-
-
 class Panel(Protocol):
     """What a tab may ask of the panel that holds it."""
 
@@ -172,14 +132,16 @@ class Panel(Protocol):
     view_code: str
     folder: Path
     periods: dict[str, Any]  # the ways to divide by time, by their names in a menu
+    has_one_source: bool
     columns: list[str]  # those that documents can be grouped by
 
     def refresh(self) -> None: ...
-    def apply_filters(self) -> None: ...
+    def quietly(self) -> AbstractContextManager[None]: ...
+    def apply_filters(self, keep_duplicates: bool) -> None: ...
     def remembered(self, key: str, make: Callable[[], Any]) -> Any: ...
     def result(self, call: Call) -> pd.DataFrame: ...
     def ask(self, query: str) -> None: ...
-    def read(self, query: str, everywhere: bool = True) -> None: ...
+    def read(self, query: str, everywhere: bool = True, **options: bool) -> None: ...
     def show_document(self, id: str, match: tuple[int, int] | None = None) -> None: ...
     def go_back(self) -> None: ...
     def choose_source(self, source: str) -> None: ...
@@ -189,22 +151,23 @@ class Tab(w.VBox):
     """It is worked out only while in sight. A subclass gives `fill`, which calls the `show_` methods."""
 
     title = ""
+    keeps_duplicates = False  # whatever the filter says
 
     def __init__(self, panel: Panel, *bars: Sequence[w.Widget], extra: Sequence[w.Widget] = ()) -> None:
         self.panel, self.page = panel, 0
-        self.call: Call | None = None  # the one that the tab shows and saves
+        self.call: Call | None = None  # the one that the tab saves, and shows a page of
         self.plot: str | None = None
         self.shown_for: object = None  # the panel's state when this was last filled
         self.note, self.error, self.code, self.saved = html("cl-note"), html(), html(), html("cl-note")
-        self.rows, self.figure = Rows(), w.Image().add_class("cl-figure")
+        self.rows, self.figure = Table(self.turn), w.Image().add_class("cl-figure").add_class("cl-themed")
         self.previous = button("Previous", lambda: self.turn(-1))
         self.next = button("Next", lambda: self.turn(1))
         self.saver = button("Save", self.save)
-        self.foot = bar(self.previous, self.next, self.saver, self.saved)
+        self.place = html("cl-note", "cl-place")
+        # Paging stands above the table, where a small window still shows it.
+        head = bar(self.note, self.place, self.previous, self.next, self.saver).add_class("cl-head")
         controls = [bar(*widgets) for widgets in bars]
-        super().__init__(
-            [*controls, self.error, self.note, *extra, self.figure, self.rows, self.foot, self.code]
-        )
+        super().__init__([*controls, self.error, head, self.saved, *extra, self.rows, self.figure, self.code])
         for widget in (widget for widgets in bars for widget in widgets if widget.has_trait("value")):
             widget.observe(self.changed, "value")
         self._clear()
@@ -217,13 +180,15 @@ class Tab(w.VBox):
         self.panel.refresh()
 
     def turn(self, step: int) -> None:
-        self.page, self.shown_for = max(0, self.page + step), None
-        self.panel.refresh()
+        if not (self.next if step > 0 else self.previous).disabled:
+            self.page, self.shown_for = self.page + step, None
+            self.panel.refresh()
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
         """An exception in a widget's callback is otherwise seen by nobody."""
-        self.error.value, self.saved.value = "", "Working…"
+        self.error.value = self.saved.value = ""
+        self.add_class("cl-working")
         try:
             yield
         except (CorpusError, OSError) as error:
@@ -236,19 +201,18 @@ class Tab(w.VBox):
             )
             self.error.value = error_html(f"This failed unexpectedly: {error!r}") + trace
         finally:
-            self.saved.value = self.saved.value.removeprefix("Working…")
+            self.remove_class("cl-working")
 
     def refresh(self) -> None:
         self.call = self.plot = None
         self._used: set[w.Widget] = set()
-        self.note.value = "Working…"
         with self.guarded():
-            self.panel.apply_filters()
+            self.panel.apply_filters(self.keeps_duplicates)
             self.fill()
         if self.error.value or self.call is None:
             self._clear()
             return
-        for widget in (self.figure, self.rows, self.previous, self.next):
+        for widget in (self.figure, self.rows, self.place, self.previous, self.next):
             show_if(widget in self._used, widget)
         show_if(True, self.saver)
         self.code.value = f'<pre class="cl-code">{escape(self.python())}</pre>'
@@ -256,9 +220,9 @@ class Tab(w.VBox):
     def _clear(self) -> None:
         """Nothing of an earlier answer may pass for the present one."""
         self.call, self.code.value = None, ""
-        self.note.value = "" if self.error.value else self.note.value.removeprefix("Working…")
+        self.note.value = "" if self.error.value else self.note.value
         self.rows.show(pd.DataFrame(), [])
-        show_if(False, self.figure, self.previous, self.next, self.saver)
+        show_if(False, self.figure, self.place, self.previous, self.next, self.saver)
 
     def python(self) -> str:
         assert self.call
@@ -268,19 +232,26 @@ class Tab(w.VBox):
     def say(self, text: str) -> None:
         self.note.value = escape(text)
 
-    def show_page(self, page: pd.DataFrame, columns: Sequence[Column], more: bool) -> None:
+    def show_page(self, page: pd.DataFrame, columns: Sequence[Column], more: bool, place: str = "") -> None:
+        self.place.value = place
         self.rows.show(with_written_dates(page), columns)
         self.previous.disabled, self.next.disabled = not self.page, not more
-        self._used |= {self.rows, self.previous, self.next} if more or self.page else {self.rows}
+        self._used |= {self.rows, self.place, self.previous, self.next} if more or self.page else {self.rows}
 
     def show_table(self, table: pd.DataFrame, columns: Sequence[Column], rows: int = ROWS) -> None:
-        first = self.page * rows
-        self.show_page(table.iloc[first : first + rows], columns, len(table) > first + rows)
+        self.page = min(self.page, max(len(table) - 1, 0) // rows)  # the corpus may have shrunk
+        page = table.iloc[(first := self.page * rows) : first + rows]
+        total = "" if table.attrs.get("is_head") else f" of {len(table):,}"
+        self.show_page(
+            page, columns, len(table) > first + rows, f"{first + 1:,}–{first + len(page):,}{total}"
+        )
 
     def head(self, call: Call) -> pd.DataFrame:
         """Enough rows of a call's table to show this page and the next few."""
-        self.call = call
-        return self.panel.result(call.but(limit=1000 * ((self.page + 1) * ROWS // 1000 + 1)))
+        self.call, limit = call, 1000 * ((self.page + 1) * ROWS // 1000 + 1)
+        table = self.panel.result(call.but(limit=limit))
+        table.attrs["is_head"] = len(table) == limit
+        return table
 
     def show_figure(self, call: Call, height: float) -> None:
         self.call, self.plot, self._height = call, call.name, height
@@ -307,12 +278,31 @@ class Tab(w.VBox):
                 cl.save(self._drawn(table), stem, table)
             else:
                 cl.write_csv(table, f"{stem}.csv")
-            files = f"{stem}.png, .svg and .csv" if self.plot else f"{len(table):,} rows as {stem}.csv"
-            self.saved.value = escape(f"Saved {files}")
+            total = table.attrs.get("lines", 0)  # of a concordance, which has a limit
+            rows = f"{len(table):,} of {total:,} rows" if total > len(table) else counted(len(table), "row")
+            name = nearby(stem)
+            self.saved.value = escape(
+                f"Saved {name}.png, .svg and .csv" if self.plot else f"Saved {rows} as {name}.csv"
+            )
+
+
+def document_names(panel: Panel) -> pd.Series:
+    """By id, what a reader knows each document of the view by."""
+
+    def names() -> pd.Series:
+        table = panel.view.table(known_by := ["title", "name", "url", "id"])
+        return table.select("id", name=pl.coalesce(known_by)).to_pandas().set_index("id")["name"]
+
+    return panel.remembered(f"names in {panel.view_code}", names)
 
 
 def error_html(message: str) -> str:
     return f'<pre class="cl-error" role="alert">{escape(message)}</pre>'
+
+
+def nearby(path: Path) -> Path:
+    """As the file browser shows it, if it lies under the notebook's folder."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def unused(folder: Path, name: str) -> Path:
