@@ -8,8 +8,8 @@ from w3lib.encoding import html_to_unicode
 
 # A guess overrules the declaration if it is this many times as likely, on at least this many odd bytes.
 LIKELIER, MIN_EVIDENCE = 2.5, 8
-# How many stretches of text a guess rests on.
-STRETCHES = 60
+# How many stretches of text a quick guess and a careful one rest on.
+GLANCE, STRETCHES = 12, 60
 
 _WEB_ENCODINGS = (  # noqa: SIM905
     "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 cp874 iso8859-2 iso8859-5 "
@@ -36,19 +36,23 @@ def encoding_and_text(data: bytes, content_type: str | None) -> tuple[str, str]:
     broken = lenient.count("\ufffd") - data.count("\ufffd".encode())
     if 2 * broken <= len(lenient) - len(lenient.encode("ascii", "ignore")):
         return "utf-8", data.decode("utf-8-sig", "western")
-    better = _likelier_encoding(data, encoding)
+    # The quick guess that a browser makes can confirm an encoding. It is too often wrong to overrule one.
+    is_confirmed = encoding != "utf-8" and html_to_unicode(None, _sample(data, GLANCE))[0] == encoding
+    better = None if is_confirmed else _likelier_encoding(_sample(data, STRETCHES), encoding)
     return (better, data.decode(better, "replace")) if better else (encoding, markup)
 
 
-def _likelier_encoding(data: bytes, declared: str) -> str | None:
+def _sample(data: bytes, count: int) -> bytes:
+    """The first stretches of text that are not plain ASCII, each from the start of its word."""
+    return b" ".join(
+        re.split(rb"[<>\s]", data[max(0, found.start() - 20) : found.start()])[-1] + found[0]
+        for found in islice(_STRETCH.finditer(data), count)
+    )
+
+
+def _likelier_encoding(sample: bytes, declared: str) -> str | None:
     import chardet
 
-    stretches = islice(_STRETCH.finditer(data), STRETCHES)
-    # Each is taken from the start of its word.
-    sample = b" ".join(
-        re.split(rb"[<>\s]", data[max(0, found.start() - 20) : found.start()])[-1] + found[0]
-        for found in stretches
-    )
     guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_WEB_ENCODINGS)
     odds = {guess["encoding"]: guess["confidence"] for guess in guesses if guess["encoding"]}
     reading = sample.decode(declared, "replace")
