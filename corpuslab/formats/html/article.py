@@ -42,9 +42,8 @@ class ArticlePage:
     def frame(self) -> Box:
         """The `article` element around the headline and the text, else the smallest box that holds both."""
         ends = [number for number in (self.headline, *self.text[:1], *self.text[-1:]) if number is not None]
-        around = (
-            [box for box in self.layout.boxes if all(map(box.holds, ends))] if ends else self.layout.boxes[:1]
-        )
+        around = list(self.layout.blocks[min(ends)].box.outward())[::-1] if ends else self.layout.boxes[:1]
+        around = [box for box in around if all(map(box.holds, ends))]
         around = [box for box in around if box.end - box.start > 1] or around
         frame = next((box for box in reversed(around) if box.tag in ("article", "main")), around[-1])
         outer = frame.parent
@@ -79,12 +78,11 @@ class ArticlePage:
 
     def own(self, selector: str) -> Iterator[LexborNode]:
         """The matching elements that belong to the article, not to a sidebar or another story."""
-        near = set(self.vicinity) | {self.headline}
         for node in self.tree.css(selector)[:MAX_MATCHES]:
             box = self._box_of(node)
             if not box or (box.node == node and box.end - box.start > BELOW):
                 continue
-            if (box.start in near or box.holds(self.headline)) and not self._lies_apart(box):
+            if (box.holds(self.headline) or box.start in self.vicinity) and not self._lies_apart(box):
                 yield node
 
     @cached_property

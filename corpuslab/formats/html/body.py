@@ -3,7 +3,7 @@
 The box richest in prose is the core. It then grows to take in paragraphs that are set like its own.
 """
 
-from collections import Counter
+from collections import defaultdict
 from itertools import takewhile
 
 from corpuslab.formats.html.layout import HEADINGS, Block, Box, Layout
@@ -29,7 +29,7 @@ Style = tuple[str, ...]
 
 def prose_of(block: Block) -> float:
     """How much running text the block has, in characters."""
-    own = 1 - max(block.linked, block.marginal) / len(block.text)
+    own = 1 - max(block.linked, block.marginal) / len(block.text) if block.linked or block.marginal else 1.0
     if own < 0.4 or block.box.tag in HEADINGS:
         return 0
     length = block.length
@@ -45,19 +45,22 @@ def style_of(box: Box) -> Style:
 
 
 def usual_style(box: Box, layout: Layout, prose: list[float]) -> Style:
-    styles: Counter[Style] = Counter()
+    styles: defaultdict[Style, int] = defaultdict(int)
     for number in range(box.start, box.end):
         styles[style_of(layout.blocks[number].box)] += int(prose[number])
-    return styles.most_common(1)[0][0]
+    return max(styles, key=styles.__getitem__)
 
 
 def find_core(layout: Layout, prose: list[float], headline: int | None, foreign: set[Box]) -> Box | None:
     """The box richest in prose, or None if the only prose is around the article."""
-    details = layout.within(lambda box: box.role in (Role.DETAIL, Role.HIDDEN) and not box.holds(headline))
-    bodies = layout.within(lambda box: box.role == Role.BODY)
+    minor, body = (Role.DETAIL, Role.HIDDEN), Role.BODY
+    details = layout.within(lambda box: box.role in minor and not box.holds(headline))
+    bodies = layout.within(lambda box: box.role is body)
     scores = dict.fromkeys(layout.boxes, 0.0)
     distance = 0.0
     for number, block in enumerate(layout.blocks):
+        if not prose[number]:
+            continue
         box = block.box
         weight = prose[number] * (IN_FOREIGN if box in foreign else IN_DETAIL if box in details else 1)
         if headline is not None and number <= headline:
@@ -66,7 +69,7 @@ def find_core(layout: Layout, prose: list[float], headline: int | None, foreign:
             weight, distance = weight / (1 + distance / HALF_DISTANCE), distance + weight
         scores[box] += weight * (IN_BODY if box in bodies else 1)
     for box in reversed(layout.boxes):
-        if parent := box.parent:
+        if scores[box] and (parent := box.parent):
             size = box.end - box.start
             is_whole = size in (1, parent.end - parent.start) or box.tag in _LISTS
             scores[parent] += scores[box] * (1 if is_whole else INHERITED)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from selectolax.lexbor import LexborNode
 
@@ -121,6 +122,9 @@ def lines(blocks: Iterable[Block]) -> list[str]:
 
 def clean(text: str) -> str:
     """The text on one line, with single spaces and no invisible characters."""
+    text = text.strip()
+    if text.isprintable() and "  " not in text:  # as most is, and this test is quick
+        return text
     return " ".join((text if text.isascii() else _INVISIBLE.sub("", unwrapped(text))).split())
 
 
@@ -141,7 +145,10 @@ def lay_out(root: LexborNode, *, noscript: bool = False, menus: bool = True) -> 
             if is_box:
                 pen.close_box()
         elif (text := node.text_content) is not None:
-            if pen.state & _IN_PRE:
+            if not pen.state:  # as for most text
+                if pieces or not text.isspace():
+                    pieces.append(" " if text.isspace() else text)
+            elif pen.state & _IN_PRE:
                 pen.write_lines(text)
             elif not text.isspace():
                 pen.write(text)
@@ -191,7 +198,7 @@ def _is_page_anchor(node: LexborNode) -> bool:
 
 
 def _wraps_a_box(node: LexborNode) -> bool:
-    return any(child.tag in _BOXES for child in node.iter())
+    return not _BOXES.isdisjoint(map(attrgetter("tag"), node.iter()))
 
 
 @dataclass(slots=True)
@@ -211,7 +218,9 @@ class _Pen:
         attributes = node.attributes
         names = attributes.get("class") or ""
         if not _NAMING.isdisjoint(attributes):
-            names = " ".join([names, *[str(attributes[key]) for key in _NAMES if key in attributes]])
+            for key in _NAMES:
+                if key in attributes:
+                    names = f"{names} {attributes[key]}"
         if "-" in tag:
             names = f"{tag} {names}"
         if ("style" in attributes or "hidden" in attributes) and _is_hidden(attributes):

@@ -24,12 +24,14 @@ _PROGRAM = re.compile(
     re.DOTALL,
 )
 _ENCODED = re.compile(_BASE64)
+_DIGIT = re.compile("[0-9]")
 _SIGN = re.compile(r"[<\[{=]")
 
 
 def without_base64(text: str) -> str:
-    # Splitting is far quicker than the search.
-    return _ENCODED.sub(" ", text) if max(map(len, text.split()), default=0) > 40 else text
+    # These tests are far quicker than the search.
+    is_possible = ";base64," in text or (len(text) >= 100 and _DIGIT.search(text))
+    return _ENCODED.sub(" ", text) if is_possible and max(map(len, text.split())) > 40 else text
 
 
 def without_residue(block: Block) -> Block:

@@ -23,42 +23,44 @@ TAG_ROLES = {
 }
 
 # A name is cut into lower-case words at `-`, `_`, digits and capitals; the first pattern found decides.
+# Each word has a space on either side, since a search for a space is several times as quick as one for `\b`.
 _PATTERNS = {
-    Role.COMMENTS: r"comment(?!ary|able|o\b)|disqus|komentar|kommentare\b|\breviews$",
+    Role.COMMENTS: "comment(?!ary|able|o )|disqus|komentar|kommentare | reviews $",
     Role.ELSEWHERE: (
-        r"related|recommend|\bside ?bar|\baside|footer|\bnav\b|navbar|navigation|menu|cookie|consent|gdpr"
-        r"|modal|popup|\bdialog\b|newsletter|promo(?!ted)|outbrain|taboola|trending|popular|recirc"
-        r"|\bmost (?:read|viewed)|\bmore (?:stories|news|from|on|articles|links)|read ?(?:more|also|next)"
-        r"|see also|correlat|complementary|contentinfo|^rail\b|(?:right|left) rail|\bsimilar|\blatest"
-        r"|\bticker|\bprev(?:ious)?\b|\bnext (?:post|article)"
+        "related|recommend| side ?bar| aside|footer| nav |navbar|navigation|menu|cookie|consent|gdpr"
+        "|modal|popup| dialog |newsletter|promo(?!ted)|outbrain|taboola|trending|popular|recirc"
+        "| most (?:read|viewed)| more (?:stories|news|from|on|articles|links)|read ?(?:more|also|next)"
+        "|see also|correlat|complementary|contentinfo|rail (?<=^ rail )|right rail|left rail| similar| latest"
+        "| ticker| prev(?:ious)? | next (?:post|article)"
     ),
     Role.DETAIL: (
-        r"caption|credit|byline|author|\bwriter|\bbio\b|\bshar(?:e|ing)|social(?!.*embed)|\btags?\b"
-        r"|breadcrumb|\bmeta\b|metadata|\bdate\b|timestamp|\bads?\b|advert|\badv\b|sponsor|banner"
-        r"|subscri(?:be\b|ption)|sign ?up|\bcta\b|gallery|slideshow|carousel|copyright|disclaimer"
-        r"|disclosure|affiliate|toolbar|\btools\b|button|\bbtn\b|pagination|\bpager\b"
-        r"|\bprint(?:$| (?:link|icon|only|head|friendly))"
-        r"|(?:video|audio|media|jw|^) ?player|\bpull ?quote|\brating|\bpoll\b|\blogin|\bdonat|\btoc\b"
-        r"|edit ?section|nocontent|\bsearch\b|feedback|didascalia|condividi|\bautore?\b|reklam"
+        "caption|credit|byline|author| writer| bio | shar(?:e|ing)|social(?!.*embed)| tags? "
+        "|breadcrumb| meta |metadata| date |timestamp| ads? |advert| adv |sponsor|banner"
+        "|subscri(?:be |ption)|sign ?up| cta |gallery|slideshow|carousel|copyright|disclaimer"
+        "|disclosure|affiliate|toolbar| tools |button| btn |pagination| pager "
+        "| print (?:$|link|icon|only|head|friendly)"
+        "|video ?player|audio ?player|media ?player|jw ?player|player(?<=^ player)"
+        "| pull ?quote| rating| poll | login| donat| toc "
+        "|edit ?section|nocontent| search |feedback|didascalia|condividi| autore? |reklam"
     ),
     Role.LEAD: (
-        r"stand ?first|\blead(?:text)?\b|\blede\b|\bde(?:c?)k\b|\bintro\b|summary|sub ?title|sub ?head"
-        r"|excerpt|abstract|description|preamble|ingress|perex|chapo|chapeau|sommario|sottotitolo|anons"
-        r"|announce"
+        "stand ?first| lead(?:text)? | lede | dec?k | intro |summary|sub ?title|sub ?head"
+        "|excerpt|abstract|description|preamble|ingress|perex|chapo|chapeau|sommario|sottotitolo|anons"
+        "|announce"
     ),
-    Role.BODY: r"(?:article|post|entry|story|news) ?(?:body|content|text)$|\bbody ?(?:text|content|copy)$",
+    Role.BODY: "(?:article|post|entry|story|news) ?(?:body|content|text) $| body ?(?:text|content|copy) $",
 }
 CONSENT_NAME = re.compile(r"cookie|consent|gdpr|privacy|\bcmp|onetrust|didomi", re.IGNORECASE)
 _ROLE_WORDS = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
 # A name that tells the state or the subject of an element, not its job: "has-sidebar", "tag-social-media".
 _STATE = re.compile(
-    r"^(?:tag|category|topic|format|post_tag)-|(?:^|[-_])(?:has|with|no|not|without|is)[-_A-Z]|[:\[]"
-    r"|^comments?[-_](?:open|closed|enabled|disabled|allowed|on|off)$"
+    r"(?:tag|category|topic|format|post_tag)-|comments?[-_](?:open|closed|enabled|disabled|allowed|on|off)$"
+    r"|(?:[^-_]*+[-_])*?(?:has|with|no|not|without|is)[-_A-Z]|[^:\[]*+[:\[]"
 )
 # "sidebar-grid__content" is what lies beside a sidebar.
 _COLUMNS = re.compile(r"^\S*(?:sidebar|rail)\S*__")
 # In "e7109ad", made by a machine, "ad" is no word.
-_HASH = re.compile(r"(?<=[0-9])[a-z]{1,3}(?![a-z])")
+_HASH = re.compile(r"[0-9][a-z]{1,3}(?![a-z])")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _UNSEEN = re.compile(
     r"headerlink|tooltip-?(?:text|content)|sr-only|visually-?hidden|screen-reader-text|element-invisible"
@@ -74,23 +76,27 @@ def role_of(names: str) -> Role:
         return Role.HIDDEN
     if "status-publish" in split:
         return Role.NONE  # WordPress names a post after its author and each of its subjects
-    roles = set(map(_role_of_name, split))
+    roles = {Role.NONE, *map(_role_of_name, split)}
     if Role.BODY in roles and not roles & {Role.COMMENTS, Role.HIDDEN}:
         return Role.BODY
-    return max(roles, default=Role.NONE)
+    return max(roles)
 
 
 @lru_cache(maxsize=20_000)
 def _role_of_name(name: str) -> Role:
     if _UNSEEN.fullmatch(name):
         return Role.HIDDEN
-    if len(name) > 120 or _STATE.search(name):
+    if len(name) > 120 or _STATE.match(name):
         return Role.NONE
     if "__" in name:
         name = _COLUMNS.sub("", name)
-    return _role_of_words(" ".join(_WORD.findall(_HASH.sub("", name.partition("--")[0]))).lower())
+    return _role_of_words(" ".join(_WORD.findall(_HASH.sub("0", name.partition("--")[0]))).lower())
 
 
 @lru_cache(maxsize=20_000)
 def _role_of_words(words: str) -> Role:
-    return next((role for role, pattern in _ROLE_WORDS.items() if pattern.search(words)), Role.NONE)
+    spaced = f" {words} "
+    for role, pattern in _ROLE_WORDS.items():
+        if pattern.search(spaced):
+            return role
+    return Role.NONE

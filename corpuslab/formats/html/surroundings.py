@@ -19,6 +19,8 @@ def foreign_boxes(layout: Layout, headline: int | None) -> set[Box]:
         own = None  # the text is in another `article` than the headline
 
     def is_foreign(box: Box) -> bool:
+        if not box.role and box.end - box.start == 1 and box.tag != "article":
+            return False  # as most boxes are
         if box.holds(headline) or not box.parent:
             return False
         if box.role == Role.ELSEWHERE and _continues_headline(box, layout, headline):

@@ -14,8 +14,9 @@ MESSAGE_SHARE = 0.7
 
 # What forum software calls the parts of a post.
 _FORUM = re.compile(
-    r"post_?(?:profile|bit|row|_wrapper|details)|bbwrapper|(?:topic|crawler|forum|thread)[-_]?(?:post|comment)"
-    r"|message-?(?:user|sidebar|author|body)|bbp-reply|ipscomment|answercell"
+    r"post_?(?:profile|bit|row|_wrapper|details)|bbwrapper|message-?(?:user|sidebar|author|body)|bbp-reply"
+    r"|ipscomment|answercell|"
+    + "|".join(f"{part}[-_]?(?:post|comment)" for part in ("topic", "crawler", "forum", "thread"))
 )
 _SIGNATURE = re.compile(r"signature|(?:^| )sig(?:\d|\b)|profile|user_?-?(?:info|details)", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+")

@@ -40,8 +40,8 @@ def find_title(tree: LexborHTMLParser, layout: Layout, declared: Declared) -> tu
     part_wordings = set(map(_words, parts))
     scores = {}
     for number, block in enumerate(layout.blocks):
-        is_possible = len(block.text) <= MAX_TITLE_LENGTH and block.text.lower() not in sites
-        if is_possible and (score := _score(block, wordings, part_wordings, bare)):
+        score = len(block.text) <= MAX_TITLE_LENGTH and _score(block, wordings, part_wordings, bare)
+        if score and block.text.lower() not in sites:
             scores[number] = score * (0.5 if any(box.role == Role.HIDDEN for box in _around(block)) else 1)
     if not scores:
         return (bare[0] if bare else None), None
@@ -90,7 +90,8 @@ def _score(
     if box.tag not in HEADINGS and "title" not in box.names and "headline" not in box.names:
         return 0.6 if block.text in titles and not block.linked else 0
     words = _words(block.text)
-    agreement = max((len(words & other) / (len(words | other) or 1) for other in wordings), default=0)
+    shared = [len(words & other) / len(words | other) for other in wordings if not words.isdisjoint(other)]
+    agreement = max(shared, default=0)
     is_link = block.linked > len(block.text) / 2
     if box.tag == "h1":
         is_logo = "logo" in box.names or "site" in box.names or is_link or box.role == Role.ELSEWHERE
