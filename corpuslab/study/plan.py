@@ -12,6 +12,7 @@ from corpuslab.study import params as reader
 from corpuslab.study.project import corpus_folder, project_of, study_name
 
 AUDIT = "29-audit.ipynb"
+MANIFEST = "manifest.json"
 MAX_SWEEP = 200
 STANDARD_REPORT = [
     "05-ingest",

@@ -4,7 +4,6 @@ import datetime as dt
 import json
 import platform
 import re
-import shutil
 import sys
 import time
 from dataclasses import replace
@@ -16,17 +15,15 @@ import yaml
 
 from corpuslab import __version__
 from corpuslab.errors import CorpusError
-from corpuslab.store import conditions
+from corpuslab.store import conditions, ledger
 from corpuslab.store.folder import DATABASE, Folder
 from corpuslab.store.identity import way_to
 from corpuslab.store.ids import digest_of
 from corpuslab.study import params as reader
 from corpuslab.study.kernel import notebook_runner
-from corpuslab.study.plan import AUDIT, STANDARD_REPORT, Plan, Step, make_plan
+from corpuslab.study.plan import AUDIT, MANIFEST, STANDARD_REPORT, Plan, Step, make_plan
 from corpuslab.study.project import SHIPPED, init, no_corpus
 from corpuslab.validate import as_list
-
-MANIFEST = "manifest.json"
 
 
 def _say(text: str, end: str = "\n") -> None:
@@ -127,18 +124,17 @@ def _require_matches(plan: Plan, step: Step) -> None:
 
 def run(plan: Plan) -> Path:
     """Runs the notebooks, writes the report and its manifest, and returns the HTML file's path."""
-    _require_corpus(plan)
-    # A failed run must not leave an old report to be read.
-    for name in ("report.html", "report.pdf", MANIFEST):
-        (plan.report_folder / name).unlink(missing_ok=True)
-    shutil.rmtree(plan.report_folder / "notebooks", ignore_errors=True)
-    notebooks = run_steps(plan, plan.steps)
-
     from corpuslab.analyse.summary import corpus_card
     from corpuslab.corpus import Corpus
-    from corpuslab.show.report import write_report
+    from corpuslab.show.report import Part, write_report
+    from corpuslab.study import reruns
 
-    cards = {variant: corpus_card(Corpus(folder)) for variant, folder in corpus_folders(plan).items()}
+    _require_corpus(plan)
+    figures = plan.project / "figures" / plan.study
+    reruns.keep_earlier(plan.report_folder, figures)
+    notebooks = run_steps(plan, plan.steps)
+    corpora = {variant: Corpus(folder) for variant, folder in corpus_folders(plan).items()}
+    cards = {variant: corpus_card(corpus) for variant, corpus in corpora.items()}
     manifest = {
         "study": plan.study,
         "title": plan.title,
@@ -161,7 +157,22 @@ def run(plan: Plan) -> Path:
     }
     text = json.dumps(manifest, ensure_ascii=False, indent=1, default=str)
     (plan.report_folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
-    return write_report(plan.report_folder, json.loads(text), cards, notebooks)
+    saved, parts = json.loads(text), []
+    reruns.copy_tables(saved, figures, plan.report_folder)
+    for variant, folder in corpus_folders(plan).items():
+        own = [
+            (step, entry, notebook)
+            for step, entry, notebook in zip(plan.steps, saved["notebooks"], notebooks, strict=True)
+            if plan.corpus(step) == folder
+        ]
+        shown = [(entry, step.folder, notebook) for step, entry, notebook in own]
+        parts.append(
+            Part(variant, own[0][0].folder if variant else "", corpora[variant], cards[variant], shown)
+        )
+    # The rows that went may be those of a document that is now excluded.
+    examples = not any(ledger.excluded_count(corpus.folder) for corpus in corpora.values())
+    since = reruns.changes(plan.report_folder, saved, examples)
+    return write_report(plan.report_folder, plan.project, saved, parts, *since)
 
 
 def standard_report(path: Path, language: str | None, out: Path | None, **options: Any) -> Path:
@@ -178,9 +189,8 @@ def standard_report(path: Path, language: str | None, out: Path | None, **option
     params = {
         "study": study,
         "title": source.name,
-        "language": language,
         "inputs": str(source),
-        **{name: value for name, value in options.items() if value is not None},
+        **{name: value for name, value in {"language": language, **options}.items() if value is not None},
         "notebooks": [f"{name}.ipynb" for name in STANDARD_REPORT],
     }
     make_plan(project, params)  # before anything is written

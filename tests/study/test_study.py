@@ -61,7 +61,7 @@ def test_the_wheel_runs_the_demo_away_from_the_checkout(tmp_path):
     assert str(report) in said
     page = report.read_text("utf-8")
     assert "import corpuslab" not in page and "generated practice text" in page
-    assert not re.search(r'<script|(?:src|href)="(?!data:|#)', page)
+    assert not re.search(r'<script|<link|src="(?!data:)', page)
     assert len(pypdfium2.PdfDocument(report.with_suffix(".pdf"))) > 5
     for name in FIGURES:
         assert "Generated practice text" in (project / "figures" / "demo" / f"{name}.svg").read_text("utf-8")
@@ -72,6 +72,14 @@ def test_the_wheel_runs_the_demo_away_from_the_checkout(tmp_path):
     )
     corpus = cl.Corpus(project / "corpora" / "demo")
     assert (steps["distinct URLs"], steps["documents"]) == (len(corpus.ledger()), len(corpus))
+    assert (
+        f"Of {len(corpus.ledger())} files, records and URLs, {len(corpus.ledger()) - len(corpus)} gave"
+        in page
+    )
+    fit = cl.zipf(corpus.where(duplicate=False))
+    assert pytest.approx([fit.slope, *fit.interval("slope")], abs=0.0051) == [
+        float(one) for one in re.search(r"slope of (\S+) \(95% interval (\S+) to (\S+)\)", page).groups()
+    ]
     assert "pending" not in set(corpus.ledger()["status"])
 
 
@@ -87,7 +95,7 @@ def test_a_report_on_a_file_shows_its_text_as_text_and_verify_sees_a_change(tmp_
     hostile = "<script>alert(1)</script> $x^$ #panic() *a*"
     rows = [*NEWS, ("https://b.example/5", "2021-02-01", "10:00:00", hostile, hostile)]
     file = written(tmp_path / "notizie è.jsonl", news_lines(rows))
-    succeeded(command("report", file, "--language", "it", "--out", "out", folder=tmp_path))
+    succeeded(command("report", file, "--out", "out", folder=tmp_path))
     assert {path.stem for path in (tmp_path / "out").rglob("*.png")} >= set(FIGURES)
     report = next((tmp_path / "out").rglob("report.html"))
     assert "&lt;script&gt;" in report.read_text("utf-8") and "<script" not in report.read_text("utf-8")

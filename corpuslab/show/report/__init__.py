@@ -1,176 +1,194 @@
-"""A study's report: a list of blocks (headings, prose, figures, tables), written as HTML and as a PDF."""
+"""A study's report: a list of blocks (headings, prose, figures, tables), written as HTML and as a PDF.
+
+Beside it lie its tables, the lists behind its counts, and the texts of the documents that it names.
+"""
 
 import base64
 import itertools
 import json
-import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import jinja2
 import typst
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
 
 from corpuslab.analyse.summary import Card
-from corpuslab.errors import counted
-from corpuslab.show.tables import Preview, preview, remainder, table_html
+from corpuslab.show.paths import folders_of, local_folders, without_folders
+from corpuslab.show.report import opening
+from corpuslab.show.report.grid import WHOLE, grid, width
+from corpuslab.show.report.results import Block, Result
+from corpuslab.show.report.sections import facts, heading, manifest_blocks, notebook_blocks
+from corpuslab.show.report.trail import LISTS, TEXTS, Trail
+from corpuslab.store.views import StoredCorpus
 
 HERE = Path(__file__).parent
+PAGE, PDF, TABLES = "report.html", "report.pdf", "tables"
+SINCE = "Since the last report"
+HEADINGS = (opening.CORPUS, opening.RESULTS, opening.LEFT_OUT, opening.DOUBTS, SINCE)
 
-Block = dict[str, Any]
 
-MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
+@dataclass
+class Part:
+    """A corpus and the notebooks that were run on it. Only a sweep has several."""
+
+    variant: str
+    folder: str  # of its own tables, within those of the report
+    corpus: StoredCorpus
+    card: Card
+    notebooks: list[
+        tuple[Mapping[str, Any], str, Any]
+    ]  # each one's entry in the manifest, its folder, itself
 
 
 def write_report(
-    folder: Path, manifest: Mapping[str, Any], cards: Mapping[str, Card], notebooks: Sequence[Any]
+    folder: Path,
+    project: Path,
+    manifest: Mapping[str, Any],
+    parts: Sequence[Part],
+    changes: Sequence[str] = (),
+    earlier: str = "",
 ) -> Path:
-    """Writes `report.html` and `report.pdf`, and returns the path of the first."""
-    blocks = _blocks(manifest, cards, notebooks)
-    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(HERE), autoescape=True, trim_blocks=True)
-    page = templates.get_template("report.html").render(
-        manifest=manifest, blocks=blocks, table_html=table_html, remainder=remainder
+    """Writes the pages and the PDF beside the notebooks' tables, and returns the report's path.
+
+    `changes` are sentences about the `earlier` report, the first of which sums them up.
+    """
+    given = folders_of(
+        [one for step in manifest["notebooks"] for one in step["parameters"].values()], project
     )
-    (folder / "report.html").write_text(page, encoding="utf-8")
-    (folder / "report.pdf").write_bytes(_pdf(manifest, blocks))
-    return folder / "report.html"
+    local = given.union(*(local_folders(part.corpus, project) for part in parts))
+    trails = [Trail(part.corpus, f"-{number}" if number else "") for number, part in enumerate(parts)]
+    blocks: list[Block] = []
+    found: list[opening.Finding] = []
+    for number, (part, trail) in enumerate(zip(parts, trails, strict=True)):
+        own = opening.corpus_tables(part.card, trail, folder / TABLES / part.folder, [given, local])
+        body, results = _body(part, own, folder / TABLES)
+        found += opening.findings(part.card, trail, body[0], own, results)
+        for result in [*own.values(), *results]:
+            file = result.path.relative_to(folder).as_posix()
+            shown = grid(result, trail, result.block.pop("note", {}).get("shown"))
+            result.block |= {
+                "file": file,
+                "href": quote(file),
+                "grid": shown | {"part": number, "width": width(shown)},
+            }
+        for block in body:  # a table whose file a later one has replaced
+            if shown := block.pop("note", {}).get("shown"):
+                rows = [[{"text": text, "href": None} for text in row] for row in shown["cells"]]
+                block["grid"] = {
+                    **shown,
+                    "rows": rows,
+                    "part": number,
+                    "width": width(shown | {"rows": rows}),
+                }
+        blocks += body
+    if changes:
+        blocks += [
+            since := heading(SINCE),
+            {"kind": "changes", "said": list(changes), "href": f"{quote(earlier)}/{PAGE}"},
+        ]
+        found.append((SINCE, changes[0], since, None))
+    blocks += manifest_blocks(manifest)
+    _number(blocks)
+    documents = [trail.gathered() for trail in trails]
+    report = {
+        "title": manifest["title"],
+        "made": manifest["made"],
+        "version": manifest["versions"]["corpuslab"],
+    }
+    report = _cleaned(report | {"findings": _grouped(found), "blocks": blocks}, local)
+    (folder / PDF).write_bytes(_pdf(report, documents))
+    _write_pages(folder, report, trails, documents)
+    return folder / PAGE
 
 
-def _pdf(manifest: Mapping[str, Any], blocks: list[Block]) -> bytes:
+def _body(part: Part, own: Mapping[str, Result], tables: Path) -> tuple[list[Block], list[Result]]:
+    """The corpus's section and each notebook's, and the notebooks' saved results."""
+    blocks = [
+        heading("The corpus", variant=part.variant),
+        facts({name: said for name, said in part.card.facts.items() if name != "Fingerprint"}),
+        *(result.block for result in own.values()),
+        heading("Methods", 2),
+        {"kind": "said", "text": part.card.methods},
+    ]
+    results: list[Result] = []
+    last = {name: sha for step, _, _ in part.notebooks for name, sha in step["tables"].items()}
+    for step, folder, notebook in part.notebooks:
+        shown, saved = list(notebook_blocks(notebook, step["variant"])), dict[str, Result]()
+        if shown and shown[0].get("level") != 1:
+            shown.insert(0, heading(Path(step["notebook"]).stem, variant=step["variant"]))
+        for block in shown:
+            note = block.get("note", {})
+            file = f"{folder}/{note.get('name')}.csv".lstrip("/")
+            if note and note["sha256"] == last[file] and (path := tables / file).exists():
+                results.append(
+                    Result(note["name"], path, block, note.get("about", {}), step["parameters"], saved)
+                )
+                saved[note["name"]] = results[-1]
+            block["variant"] = step["variant"]
+        blocks += shown
+    return blocks, results
+
+
+def _number(blocks: list[Block]) -> None:
+    """Gives each section, figure and table its `number`, and the number of the `section` that it is in."""
+    numbers = {kind: itertools.count(1) for kind in ("figure", "table", "heading")}
+    section = 0
+    for block in blocks:
+        if block.get("caption") or "total" in block or block.get("level") == 1:
+            block["number"] = next(numbers[block["kind"]])
+            section = block["number"] if block["kind"] == "heading" else section
+            block["section"] = section
+
+
+def _grouped(found: Sequence[opening.Finding]) -> list[dict[str, Any]]:
+    def item(said: str, block: Block, link: str | None) -> dict[str, Any]:
+        return {"text": said, "list": link} | {name: block[name] for name in ("kind", "number", "section")}
+
+    groups = (
+        {"heading": name, "said": [item(*one[1:]) for one in found if one[0] == name]} for name in HEADINGS
+    )
+    return [group for group in groups if group["said"]]
+
+
+def _cleaned(value: Any, folders: set[str]) -> Any:
+    """With no folder of this machine in any of its text."""
+    if isinstance(value, dict):
+        return {
+            name: one if name in ("png", "href") else _cleaned(one, folders) for name, one in value.items()
+        }
+    if isinstance(value, list):
+        return [_cleaned(one, folders) for one in value]
+    return without_folders(value, folders) if isinstance(value, str) else value
+
+
+def _write_pages(
+    folder: Path, report: Mapping[str, Any], trails: Sequence[Trail], documents: Sequence[Any]
+) -> None:
+    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(HERE), autoescape=True, trim_blocks=True)
+    lists = [trail.listings.values() for trail in trails]
+    for name in (LISTS, TEXTS, PAGE):
+        page = templates.get_template(name).render(report, documents=documents, lists=lists, whole=WHOLE)
+        (folder / name).write_text(page, encoding="utf-8")
+
+
+def _pdf(report: Mapping[str, Any], documents: Sequence[Mapping[str, Any]]) -> bytes:
     # The template reads the report as data, so no text is ever taken for Typst markup.
     with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        content = []
-        for number, block in enumerate(blocks):
+        scratch, blocks = Path(name), []
+        for number, block in enumerate(report["blocks"]):
             if "png" in block:
                 (scratch / f"{number}.png").write_bytes(base64.b64decode(block["png"]))
                 block = block | {"png": f"{number}.png"}
-            content.append(block | ({"remainder": remainder(block["shown"])} if "shown" in block else {}))
-        report = {"title": manifest["title"], "made": manifest["made"], "blocks": content}
-        (scratch / "report.json").write_text(json.dumps(report), encoding="utf-8")
+            blocks.append(block)
+        named = [
+            {id: [one["title"], one["url"], one["is_link"]] for id, one in part.items()} for part in documents
+        ]
+        (scratch / "report.json").write_text(
+            json.dumps({**report, "blocks": blocks, "documents": named}), encoding="utf-8"
+        )
         (scratch / "report.typ").write_bytes((HERE / "report.typ").read_bytes())
         return typst.compile(str(scratch / "report.typ"), ignore_system_fonts=True)
-
-
-def _blocks(manifest: Mapping[str, Any], cards: Mapping[str, Card], notebooks: Sequence[Any]) -> list[Block]:
-    sections = [
-        list(_notebook(notebook, step["variant"]))
-        for step, notebook in zip(manifest["notebooks"], notebooks, strict=True)
-    ]
-    audits = [one for one in itertools.chain(*sections) if one.get("name") == "audit" and "shown" in one]
-    blocks: list[Block] = []
-    for number, (variant, card) in enumerate(cards.items()):
-        blocks += _card(card, variant, audits[number] if number < len(audits) else None)
-    blocks += [*itertools.chain(*sections), *_manifest(manifest)]
-    numbers = {"figure": itertools.count(1), "table": itertools.count(1), "heading": itertools.count(1)}
-    for block in blocks:
-        if block["kind"] in numbers and (block.get("caption") or block.get("level") == 1):
-            block["number"] = next(numbers[block["kind"]])
-    return blocks
-
-
-def _heading(text: str, level: int = 1, variant: str = "") -> Block:
-    return {"kind": "heading", "level": level, "text": f"{text} ({variant})" if variant else text}
-
-
-def _facts(pairs: Mapping[str, str]) -> Block:
-    cut = [[name, text if len(text) < 600 else f"{text[:600]}…"] for name, text in pairs.items()]
-    return {"kind": "facts", "pairs": cut}
-
-
-def _table(shown: Preview, caption: str) -> Block:
-    return {"kind": "table", "shown": shown, "caption": caption}
-
-
-def _card(card: Card, variant: str, audit: Block | None) -> Iterator[Block]:
-    yield _heading("The corpus", variant=variant)
-    findings = audit["shown"] if audit else Preview(columns=[], right=[], cells=[], total=0)
-    checks = dict.fromkeys(row[0] for row in findings["cells"])
-    count = counted(findings["total"], "finding")
-    said = f"{count}: {', '.join(checks)}. The audit, below, has the details." if checks else "No findings."
-    yield _facts(card.facts | ({"Audit": said} if audit else {}))
-    yield _table(preview(card.sources.to_pandas(), 12), "Documents by source, with the first and last date.")
-    steps = card.funnel.assign(step=card.funnel["step"].where(card.funnel["reason"].isna(), ""))
-    yield _table(
-        preview(steps.rename(columns={"reason": "lost because"}), 40), "The funnel, with every loss."
-    )
-    yield _heading("Methods", 2)
-    yield {"kind": "said", "text": card.methods}
-
-
-def _tree(node: SyntaxTreeNode) -> dict[str, Any]:
-    return {
-        "type": node.type,
-        "text": node.content if node.token else "",
-        "children": list(map(_tree, node.children)),
-    }
-
-
-def _prose(source: str, variant: str) -> Iterator[Block]:
-    for node in SyntaxTreeNode(MARKDOWN.parse(source)).children:
-        if node.type == "heading":
-            text = "".join(leaf.content for leaf in node.children[0].children)
-            yield _heading(text, int(node.tag[1]), variant if node.tag == "h1" else "")
-        else:
-            html = MARKDOWN.renderer.render(node.to_tokens(), MARKDOWN.options, {})
-            yield {"kind": "prose", "html": html, "tree": _tree(node)}
-
-
-def _notebook(notebook: Any, variant: str) -> Iterator[Block]:
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            yield from _prose(cell.source, variant)
-        printed = ""
-        outputs: list[Any] = [*cell.get("outputs", []), {"output_type": "end"}]
-        for output in outputs:
-            if output["output_type"] == "stream":
-                printed += output["text"] if output["name"] == "stdout" else ""
-                continue
-            yield from ({"kind": "said", "text": line} for line in printed.splitlines() if line.strip())
-            printed = ""
-            if block := _output(output.get("data", {}), output.get("metadata", {}).get("corpuslab", {})):
-                yield block
-
-
-def _output(data: Mapping[str, Any], note: Mapping[str, Any]) -> Block | None:
-    """Widgets need a kernel, so a report leaves them out."""
-    about = {"name": note.get("name", ""), "caption": note.get("caption", "")}
-    if "shown" in note:
-        return {"kind": "table", "shown": note["shown"], **about}
-    if "image/png" in data:
-        return {"kind": "figure", "png": re.sub(r"\s", "", data["image/png"]), **about}
-    if note or any("widget" in kind for kind in data) or not (text := data.get("text/plain")):
-        return None
-    return None if re.fullmatch(r"<.*>", text) else {"kind": "verbatim", "text": text}
-
-
-def _manifest(manifest: Mapping[str, Any]) -> Iterator[Block]:
-    yield _heading("Manifest")
-    said = "`corpuslab verify` reruns the analyses from the stored corpus and compares these hashes. "
-    yield from _prose(said + "`manifest.json`, beside this report, has it all in full.", "")
-    yield _heading("Parameters", 2)
-    parameters: dict[str, list[Any]] = {}
-    for step in manifest["notebooks"]:
-        for name, value in step["parameters"].items():
-            if value not in parameters.setdefault(name, []):
-                parameters[name].append(value)
-    listed = {"notebooks": ", ".join(dict.fromkeys(step["notebook"] for step in manifest["notebooks"]))}
-    shown = {
-        name: " or ".join(
-            one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in values
-        )
-        for name, values in parameters.items()
-        if any(value not in (None, {}, []) for value in values)
-    }
-    yield _facts(listed | shown)
-    yield _heading("Tables and their SHA-256", 2)
-    yield _facts({name: sha[:32] for step in manifest["notebooks"] for name, sha in step["tables"].items()})
-    yield _heading("Models and versions", 2)
-    models = {
-        name: model for corpus in manifest["corpora"].values() for name, model in corpus["models"].items()
-    }
-    versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())
-    yield {"kind": "facts", "pairs": [*map(list, models.items()), ["software", versions]]}
