@@ -2,31 +2,42 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from corpuslab.errors import Refused
+
+if TYPE_CHECKING:  # the workers that convert files start faster without it
+    import polars as pl
 
 # The thesis escaped nothing, so a value ends only at a quotation mark that another attribute or ">" follows.
 INSIDE = r"((?:(?!<doc\s)[^\n]){0,9000}?)"
 VALUE = rf"""\s*=\s*(?:"{INSIDE}"|'{INSIDE}')(?=\s+[\w.-]+\s*=\s*["']|\s*>)"""
 ATTRIBUTE = re.compile(rf"(?<!\s)\s++([\w.-]++){VALUE}")
 TAG = re.compile(rf"<doc((?>{ATTRIBUTE.pattern})++)\s*>|</doc\s*>")
-IN_ATTRIBUTE = str.maketrans(
-    {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
-)
+IN_ATTRIBUTE = {
+    "&": "&amp;",
+    "<": "&lt;",
+    ">": "&gt;",
+    '"': "&quot;",
+    "\n": "&#10;",
+    "\r": "&#13;",
+    "\t": "&#9;",
+}
 ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
 
 
-def opening_tag(attributes: Mapping[str, object]) -> str:
-    pairs = (
-        f'{name}="{("" if value is None else str(value)).translate(IN_ATTRIBUTE)}"'
-        for name, value in attributes.items()
-    )
-    return f"<doc {' '.join(pairs)}>"
+def opening_tags(attributes: "pl.DataFrame") -> "pl.Series":
+    """One for each row of a table of texts."""
+    import polars as pl
+
+    escaped = attributes.select(pl.all().fill_null("").str.replace_many(IN_ATTRIBUTE))
+    pairs = (pl.format(f' {column.name}="{{}}"', column) for column in escaped)
+    return pl.select(pl.concat_str(pl.lit("<doc"), *pairs, pl.lit(">"))).to_series()
 
 
-def doc_element(attributes: Mapping[str, object], text: str) -> str:
-    return f"{opening_tag(attributes)}\n{html.escape(text, quote=False)}\n</doc>\n"
+def doc_element(opening_tag: str, text: str) -> str:
+    return f"{opening_tag}\n{html.escape(text, quote=False)}\n</doc>\n"
 
 
 def unescaped(text: str) -> str:

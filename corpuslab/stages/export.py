@@ -27,10 +27,8 @@ NEWSRU_FIELDS = ("url", "date", "time", "category", "subcategory", "tags", "auth
 def _pawac(corpus: StoredCorpus, batches: Batches, path: Path) -> None:
     with open_output(path) as file:
         for batch in batches(["url", "name", "text"]):
-            written = (
-                doc_file.doc_element({"url": url, "name": name}, text) for url, name, text in batch.rows()
-            )
-            file.write("".join(written).encode())
+            tags = doc_file.opening_tags(batch.select("url", "name"))
+            file.write("".join(map(doc_file.doc_element, tags, batch["text"])).encode())
 
 
 def _jsonl(corpus: StoredCorpus, batches: Batches, path: Path) -> None:

@@ -177,6 +177,11 @@ def test_trees_and_names_come_back_from_an_export(corpus, tmp_path, format):
     assert cl.entities(back).equals(cl.entities(corpus))
 
 
+def test_a_format_with_no_place_for_names_leaves_them_out(corpus, tmp_path):
+    lines = cl.export(corpus, tmp_path / "out.conll", "pawac-conll").read_text(encoding="utf-8").splitlines()
+    assert [line.split("\t")[1] for line in lines if "\t" in line] == corpus.tokens()["word"].tolist()
+
+
 def test_conllu_has_only_the_features_that_ud_permits(corpus, tmp_path):
     text = cl.export(corpus, tmp_path / "out.conllu").read_text(encoding="utf-8")
     features = {row[1]: row[5] for line in text.splitlines() if len(row := line.split("\t")) == 10}

@@ -8,13 +8,17 @@ import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import news_lines, written
 
 import corpuslab as cl
+from corpuslab.formats.conllu import runs
+from corpuslab.language.tokenize import tokenize_texts
 
 AWKWARD = ['=HYPERLINK("x")', "'=1", "-5 gradi", '</doc> <doc url="x"> & &amp;', 'Да, "нет";\n\nда']
 
@@ -124,3 +128,13 @@ def test_texts_are_saved_under_the_c_locale(corpus, tmp_path):
         [sys.executable, "-c", code, corpus.path, tmp_path / "out"], env=os.environ | locale, check=True
     )
     assert [file.read_text("utf-8") for file in (tmp_path / "out").iterdir()] == ["Perché"]
+
+
+@given(st.lists(st.text("aй1,.' \n\t\xa0\xad\u2003", max_size=12), min_size=1, max_size=4))
+def test_the_gaps_that_lengths_tell_are_those_that_a_search_finds(texts):
+    tokens = tokenize_texts(texts := pl.Series(texts), "it")
+    told, sought = (
+        runs._gaps(texts, tokens.types, tokens.ids, tokens.document_starts, np.full(len(texts), is_given))
+        for is_given in (False, True)
+    )
+    assert told.tolist() == sought.tolist()
