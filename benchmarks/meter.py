@@ -46,9 +46,9 @@ class Meter:
         self.gigabytes = max(self.gigabytes, owned / 1e9)
 
 
-def run_command(folder, *arguments):
+def run_command(folder, *arguments, env=None):
     """What a `corpuslab` command uses."""
     with Meter() as used:
         command = [sys.executable, "-m", "corpuslab", *arguments]
-        subprocess.run(command, cwd=folder, check=True, stdout=sys.stderr)
+        subprocess.run(command, cwd=folder, check=True, stdout=sys.stderr, env=env)
     return used

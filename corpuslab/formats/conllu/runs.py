@@ -138,7 +138,7 @@ def _endings(sentences: pl.DataFrame, count: int) -> dict[str, np.ndarray]:
 def _gaps(
     texts: pl.Series, types: pl.Series, ids: np.ndarray, starts: np.ndarray, is_given: np.ndarray
 ) -> np.ndarray:
-    """What follows each token in its text. Most texts are just our tokens and spaces, so lengths tell that."""
+    """What follows each token in its text. Most texts are just tokens and spaces, so lengths tell that."""
     spaced = texts.str.replace_all("\xa0", " ", literal=True)
     _, offsets, data = plain(spaced).buffers()
     limits = np.frombuffer(offsets, np.int64, len(texts) + 1)

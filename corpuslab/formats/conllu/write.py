@@ -197,7 +197,7 @@ def _in_order(run: Run, written: Written) -> Iterator[memoryview]:
     if np.any(are_numbered := np.broadcast_to(written.are_numbered, len(written.lines))):
         places = np.arange(1, len(pieces) + 1) - np.repeat(starts, sizes)
         pieces, width = np.column_stack([places * are_numbered[run.tokens], pieces]).ravel(), 2
-    # What goes in at one place keeps this order: a document's tail, the next one's head, a sentence's opening.
+    # At one place, this order is kept: a document's tail, the next one's head, a sentence's opening.
     places = np.concatenate([np.repeat(run.document_starts, 2)[1:-1], starts])
     around = np.column_stack([np.arange(heads, tail), np.full(tail - heads, tail)]).ravel()
     pieces = np.insert(pieces, width * places, np.concatenate([around, np.arange(openings, heads)]))
