@@ -10,6 +10,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+SORTED_IDS = 1 << 16  # so many are sorted inside the processor's cache
+
 
 @dataclass
 class TokenArrays:
@@ -103,11 +105,34 @@ def sorted_pairs(ids: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.nda
     return keys >> kind(shift), keys & kind((1 << shift) - 1), np.diff(starts, append=len(ids))
 
 
+def _repeats(ids: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """An id for each of its uses in a document after the first. The documents have `sizes` ids each."""
+    # A few documents at a time are sorted, whose numbers fit beside the ids in 32 bits: twice as quick.
+    spare = 32 - int(ids.max(initial=0)).bit_length()
+    kind: type[Any] = np.uint32 if spare >= 5 else np.uint64
+    shift = max(5, min(spare, (SORTED_IDS * len(sizes) // max(len(ids), 1)).bit_length()))
+    numbers, starts, found = np.arange(1 << shift, dtype=kind), np.cumsum(sizes) - sizes, [np.zeros(0, kind)]
+    for first in range(0, len(sizes), len(numbers)):
+        own = sizes[first : first + len(numbers)]
+        keys = np.repeat(numbers[: len(own)], own)
+        keys |= ids[starts[first] :][: len(keys)].astype(kind, copy=False) << kind(shift)
+        keys.sort()
+        found.append(keys.take(np.flatnonzero(keys[1:] == keys[:-1])) >> kind(shift))
+    return np.concatenate(found).astype(ids.dtype, copy=False)
+
+
 def tally(ids: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The distinct ids, how often each occurs, and in how many documents."""
-    items, _, counts = sorted_pairs(ids, sizes)
-    starts = run_starts(items)
-    return items[starts], np.add.reduceat(counts, starts), np.diff(starts, append=len(items))
+    ids = ids.astype(np.uint32, copy=False)
+    (items, frequency), (repeated, again) = _distinct(ids), _distinct(_repeats(ids, sizes))
+    documents = frequency.copy()
+    documents[np.searchsorted(items, repeated)] -= again
+    return items, frequency, documents
+
+
+def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    starts = run_starts(values := np.sort(values))
+    return values.take(starts), np.diff(starts, append=len(values))
 
 
 def run_starts(values: np.ndarray) -> np.ndarray:

@@ -20,7 +20,9 @@ from corpuslab.arrays import spans
 from corpuslab.errors import CorpusError, counted
 from corpuslab.index.annotation import Annotation, given_rows
 from corpuslab.index.build import Index, open_index
+from corpuslab.index.counts import SUMMED_SHARDS, lemma_counts, lemma_sums, lemma_tallies, word_counts
 from corpuslab.index.foreign import foreign_rows, is_outdated, leave_untagged
+from corpuslab.index.forms import lemmas_by_spelling, words_by_spelling
 from corpuslab.index.lookups import Finder
 from corpuslab.index.open_attributes import LAYER_OF, OpenAttribute
 from corpuslab.language import taggers
@@ -103,7 +105,7 @@ def annotate(
         require_layers(chosen, layers)
         done = _tag(index, chosen, ours, foreign, layers, workers)
     Annotation(index).missing()  # which stores the annotation that documents came with
-    Finder(index).prepare()
+    _prepare(Annotation(index))
     untagged = sum(int(foreign[shard.key][shard.rows].sum()) for shard in index.shards)
     if untagged and done:
         warnings.warn(
@@ -123,6 +125,19 @@ def annotate(
         "licence": chosen.licence if chosen and is_ours else "none",
     }
     return pd.Series(summary, name="annotation")
+
+
+def _prepare(annotation: Annotation) -> None:
+    """Stores what the first search or list would else wait for."""
+    Finder(annotation.index).prepare()
+    tallies = lemma_tallies(annotation)
+    remove(*(tallies.path(key) for key in tallies if key not in annotation.files), *tallies.strays())
+    whole = [shard for shard in annotation.index.shards if 2 * len(shard) > shard.size]
+    if sum(shard.key not in tallies for shard in whole) >= SUMMED_SHARDS:
+        word_counts(annotation.index)
+        words_by_spelling(annotation.index)
+        lemma_counts(annotation)
+        lemmas_by_spelling(annotation)
 
 
 def _come_with(annotation: Annotation, shard: Shard, layers: list[str]) -> np.ndarray:
@@ -163,7 +178,7 @@ def _tag(
         had = [one for one in LAYERS if not all(_lacking(annotation, shard, [one]) for shard in shards)]
         layers = [one for one in LAYERS if one in (*layers, *had)]
         with index.extending():
-            remove(annotation.folder)
+            remove(annotation.folder, lemma_sums(annotation).folder)
         annotation = Annotation(index, model)
     earlier = Annotation(index).record.get("model", model.name)
     if model.by_type:

@@ -11,21 +11,18 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from corpuslab.arrays import arrow, encode, numbered
+from corpuslab.arrays import encode
 from corpuslab.errors import CorpusError, unknown
 from corpuslab.index.annotation import Annotation
 from corpuslab.index.build import Index
+from corpuslab.index.forms import normal_forms
 from corpuslab.index.open_attributes import LAYER_OF, OpenAttribute, given_attributes
-from corpuslab.language import terms
 from corpuslab.language.resources import settings
 from corpuslab.language.taggers import tanl
-from corpuslab.parallel import map_jobs
 from corpuslab.store.shards import Shard
 
 ANNOTATED = ("lemma", "upos", "xpos", "cpos", "feats", "ud_feats")
 ATTRIBUTES = ("word", "lower", "term", "stem", *ANNOTATED, *LAYER_OF)
-TYPES_PER_JOB = 100_000
-TYPES_A_SECOND = {"term": 2_000_000, "stem": 50_000}
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +85,11 @@ def attribute(index: Index, name: str, *, may_lack: bool = False) -> Attribute:
     words = Attribute(index.types, lambda shard: (index.tokens(shard).ids, None), index.vocabulary.stamp)
     if name == "word":
         return words
-    return words.through(index.types, index.lower) if name == "lower" else words.through(*_terms(index, name))
+    return (
+        words.through(index.types, index.lower)
+        if name == "lower"
+        else words.through(*normal_forms(index, name))
+    )
 
 
 def head_places(index: Index, heads: Attribute, shard: Shard, places: np.ndarray | None = None) -> np.ndarray:
@@ -135,24 +136,3 @@ def _tag_field(tag: str, name: str, is_tanl: bool) -> str:
 def has_coarse_tags(language: str) -> bool:
     """Whether the first letter of the language's `xpos` is a tag too."""
     return settings(language, "tagger").get("coarse_tags", False)
-
-
-def _terms(index: Index, name: str) -> tuple[pl.Series, np.ndarray]:
-    """The terms or stems, and each type's. They are made once for each type, and stored."""
-    cache = index.cache(f"{name}s", terms.VERSION)
-    # A row a type: the `number` of its form, and that `form` if no earlier type has it.
-    known = index.vocabulary.cached(cache)
-    if known is None:
-        known = pl.DataFrame(schema={"number": pl.UInt32, "form": pl.String})
-    if len(new := index.types[known.height :]):
-        jobs = [new[start : start + TYPES_PER_JOB] for start in range(0, len(new), TYPES_PER_JOB)]
-        work = partial(terms.normal_forms, language=index.language, stem=name == "stem")
-        seconds = len(new) / TYPES_A_SECOND[name]
-        made = pl.concat(map_jobs(work, jobs, seconds=seconds, description=f"Making {name}s"))
-        forms, places = encode(made)
-        numbers, _ = numbered(forms, arrow(earlier := known["form"].drop_nulls()))
-        is_first = (pl.col("number") >= len(earlier)) & pl.col("number").is_first_distinct()
-        added = pl.DataFrame({"number": numbers[places], "form": made})
-        known = pl.concat([known, added.with_columns(pl.when(is_first).then("form"))])
-        cache.replace(index.vocabulary.stamp, known)
-    return known["form"].drop_nulls().rechunk(), known["number"].to_numpy()

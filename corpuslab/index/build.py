@@ -29,6 +29,7 @@ from corpuslab.index import imported, positions
 from corpuslab.index.earlier import index_folder
 from corpuslab.index.numbering import NumberedFiles, Vocabulary, clear_strays
 from corpuslab.language.normalize import fold_case, may_be_folded
+from corpuslab.language.segmenters import SEGMENTERS
 from corpuslab.language.tokenize import VERSION, WORD, tokenize_texts
 from corpuslab.parallel import Workers, map_jobs
 from corpuslab.store import checksums
@@ -36,7 +37,8 @@ from corpuslab.store.cache import Cache, remove, stored_bytes
 from corpuslab.store.shards import Shard
 from corpuslab.store.views import StoredCorpus
 
-BYTES_A_SECOND = 20e6  # of shard files, for tokenising
+# Of shard files, for tokenising; and for the small part of that which threads cannot do side by side.
+BYTES_A_SECOND, BYTES_A_SECOND_IN_PYTHON = 20e6, 150e6
 
 
 @dataclass(frozen=True)
@@ -214,8 +216,10 @@ def _with_lower_case(types: pl.Series, language: str) -> tuple[pl.Series, np.nda
 
 
 def _build(index: Index, shards: list[Shard], workers: Workers) -> None:
-    work, seconds = partial(_tokenise, index.language), stored_bytes(shards) / BYTES_A_SECOND
-    done = map_jobs(work, shards, workers=workers, seconds=seconds, description="Indexing")
+    threads = index.language not in SEGMENTERS  # which allow only one
+    seconds = stored_bytes(shards) / (BYTES_A_SECOND_IN_PYTHON if threads else BYTES_A_SECOND)
+    work = partial(_tokenise, index.language)
+    done = map_jobs(work, shards, workers=workers, seconds=seconds, threads=threads, description="Indexing")
     for batch in _batches(done, index.vocabulary):
         numbers, new = index.vocabulary.number([one.tokens.types for one in batch])
         known = len(index.vocabulary)

@@ -14,8 +14,6 @@ from corpuslab.index.positions import Positions, extend
 from corpuslab.language.normalize import fold_case, plain_spelling
 
 HASH_BITS = 22
-# A lookup is stored again once the rows that it lacks are so many, and such a share of all.
-UNSTORED_ROWS, UNSTORED_SHARE = 20_000, 0.03
 Rows = np.ndarray | slice
 
 
@@ -45,7 +43,7 @@ class Lookup:
         known, size = self.table.cached(cache), len(self.table)
         stored = [] if known is None else [Inverted(*(column[0].to_numpy() for column in known))]
         done = sum(len(part.places) for part in stored)
-        if size - done <= max(UNSTORED_ROWS, UNSTORED_SHARE * size):
+        if not self.table.has_outgrown(done):
             return [*stored, inverted([_keys(self.values(slice(done, size)))], first=done)]
         whole = inverted([_keys(self.values(slice(size)))])
         cache.replace(self.table.stamp, pl.DataFrame(one_row(whole._asdict())))

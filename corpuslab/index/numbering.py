@@ -8,7 +8,7 @@ Whoever writes holds the index's lock. Readers need none.
 """
 
 import os
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +22,7 @@ from corpuslab.store import checksums
 from corpuslab.store.cache import Cache, remove
 
 EMPTY = "00000000"  # the stamp of a table with no rows
+UNSTORED_ROWS, UNSTORED_SHARE = 20_000, 0.02
 Files = tuple[tuple[Path, tuple[int, ...]], ...]  # each with its `checksums.state`
 Kept = TypeVar("Kept")
 
@@ -38,6 +39,12 @@ class NumberedFiles:
 
     def __contains__(self, key: str) -> bool:
         return key in self._valid
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._valid)
+
+    def has_file(self, name: str) -> bool:
+        return self._valid.get(name.partition(".")[0]) == name
 
     def refresh(self) -> None:
         """Looks at the folder again. The tables are taken as they are, so refresh them first."""
@@ -126,6 +133,10 @@ class GrowingTable(NumberedFiles):
     def cached(self, cache: Cache) -> pl.DataFrame | None:
         """What a cache holds under this table's stamp, or under one that it had before."""
         return next((found for found in map(cache.find, reversed(self.stamps)) if found is not None), None)
+
+    def has_outgrown(self, rows: int) -> bool:
+        """Whether what is stored for so many rows should be stored anew, not added to at each use."""
+        return len(self) - rows > max(UNSTORED_ROWS, UNSTORED_SHARE * len(self))
 
     def strays(self) -> list[Path]:
         taken = {path.name for path, _ in self._files}

@@ -106,8 +106,7 @@ def _holders(files: NumberedFiles) -> dict[str, Segment]:
                 segments.append(_read(folder / name, checksums.state(folder / name)))
     holders: dict[str, Segment] = {}
     for segment in sorted(segments, key=lambda one: (len(one.tokens.places), one.path)):
-        keys = ((name.partition(".")[0], name) for name in segment.members)
-        holders |= {key: segment for key, name in keys if key in files and files.name(key) == name}
+        holders |= {name.partition(".")[0]: segment for name in segment.members if files.has_file(name)}
     return holders
 
 

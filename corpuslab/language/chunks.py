@@ -159,7 +159,7 @@ def cut_chunks(chunks: pl.Series, language: str) -> Cuts:
     rest = chunks.gather(others)
     is_plain = (rest.str.contains(_PLAIN) & ~rest.str.contains(_not_plain(language))).to_numpy()
     plain = rest.filter(is_plain).str.extract_all(rf"{_PLAIN_CORE}|\S")
-    hard = [_cut(chunk, language) for chunk in rest.filter(~is_plain).to_list()]
+    hard = [cut_chunk(chunk, language) for chunk in rest.filter(~is_plain).to_list()]
 
     words = chunks.filter(is_bare).str.strip_chars_end(",.")
     rare = pl.Series([token for cut in hard for token in cut], dtype=pl.String)

@@ -12,9 +12,11 @@ import numpy as np
 import polars as pl
 
 from corpuslab.arrays import encode
+from corpuslab.index.annotation import Annotation
 from corpuslab.index.attributes import Attribute, attribute
 from corpuslab.index.build import Index, ShardTokens, open_index
-from corpuslab.index.counts import word_counts
+from corpuslab.index.counts import lemma_counts, word_counts
+from corpuslab.index.forms import folded_lemmas
 from corpuslab.index.lookups import Finder
 from corpuslab.language.normalize import INVISIBLE, JOINERS, alphabetical, fold_case, plain_spelling
 from corpuslab.parallel import Workers
@@ -35,7 +37,7 @@ class ViewIndex:
         self.first_rows = [0, *accumulate(shard.size for shard in index.shards)]
         self.finder = Finder(index)
         self.attributes: dict[str, Attribute] = {}  # those that last as long as the view does
-        self._frequencies: dict[tuple[str, int], np.ndarray] = {}
+        self._frequencies: dict[str, np.ndarray] = {}
 
     def tokens(self, number: int) -> ShardTokens:
         """Of the view's shard of this number."""
@@ -86,27 +88,12 @@ class ViewIndex:
     def document_words(self) -> np.ndarray:
         return self.index.document_words()
 
-    def frequencies(self, name: str, unit: Attribute) -> np.ndarray:
-        """How often each id of a unit stands for a word of the view."""
-        key = name, len(unit.strings)
-        if key not in self._frequencies:
-            self._frequencies[key] = word_counts(self.index)[0] if name == "word" else self._counted(unit)
-        return self._frequencies[key]
-
-    def _counted(self, unit: Attribute) -> np.ndarray:
-        frequency, is_word = np.zeros(len(unit.strings), np.int64), self.is_word
-        by_type, of_type = np.zeros(len(is_word), np.int64), np.arange(0)
-        for number, shard in enumerate(self.index.shards):
-            tokens, (stored, table) = self.tokens(number), unit.source(shard)
-            places = tokens.places(shard.rows)
-            if table is not None and np.array_equal(stored, tokens.ids):
-                np.add.at(by_type, tokens.ids[places], 1)  # a lemma that goes by type is looked up at the end
-                of_type = table
-            else:
-                np.add.at(frequency, unit.ids(shard, places)[is_word.take(tokens.ids[places])], 1)
-        seen = np.flatnonzero(by_type * is_word)
-        np.add.at(frequency, of_type[seen], by_type[seen])
-        return frequency
+    def frequencies(self, name: str) -> np.ndarray:
+        """How often each id of the `folded_attribute` "word" or "lemma" stands for a word of the view."""
+        if name not in self._frequencies:
+            counts = word_counts(self.index) if name == "word" else lemma_counts(Annotation(self.index))
+            self._frequencies[name] = counts[0]
+        return self._frequencies[name]
 
 
 _open: WeakKeyDictionary[StoredCorpus, ViewIndex] = WeakKeyDictionary()
@@ -127,7 +114,7 @@ def folded_attribute(index: Index, name: str) -> Attribute:
     if name != "lemma":
         return attribute(index, "lower" if name == "word" else name)
     lemmas = attribute(index, "lemma")
-    return lemmas.through(*folded(lemmas.strings, index.language))
+    return lemmas.through(*folded_lemmas(Annotation(index)))
 
 
 def once_for_each(make: Callable[[pl.Series], Result]) -> Callable[[pl.Series], Result]:
@@ -180,27 +167,14 @@ def _kept(index: Index, name: str, make: Callable[[Index], np.ndarray]) -> np.nd
     return table.to_series().to_numpy()
 
 
-def _forms(index: Index) -> np.ndarray:
-    return np.flatnonzero(index.lower == np.arange(len(index.lower))).astype(np.uint32)
-
-
-def by_spelling(index: Index) -> np.ndarray:
-    """The lower-case types, in the order of their code points."""
-    return _kept(index, "spelling", _spelt)
-
-
-def _spelt(index: Index) -> np.ndarray:
-    forms = _forms(index)
-    return forms[index.types.gather(forms).arg_sort().to_numpy()]
-
-
 def alphabet(index: Index) -> np.ndarray:
     """Each type's rank in a dictionary's order, whatever its case: words, then numbers, then punctuation."""
     return _kept(index, "alphabet", _ranks)
 
 
 def _ranks(index: Index) -> np.ndarray:
-    lower, forms = index.lower, _forms(index)
+    lower = index.lower
+    forms = np.flatnonzero(lower == np.arange(len(lower))).astype(np.uint32)
     form = pl.col("form")
     bare = alphabetical(form)  # an accent only settles a tie
     kind = (

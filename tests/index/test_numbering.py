@@ -43,6 +43,7 @@ def test_a_backup_copied_over_the_folder_leaves_no_words_of_the_text_that_is_gon
 @pytest.mark.parametrize("seed", range(6))
 def test_numbers_are_never_read_with_another_vocabulary(tmp_path, seed, monkeypatch):
     monkeypatch.setattr(counts, "SUMMED_SHARDS", 1)
+    monkeypatch.setattr(counts, "is_small", lambda *_: False)
     chance, folder, corpus = random.Random(seed), tmp_path / "c", cl.Corpus(tmp_path / "c", "ru")
     words = {source: chance.choices(list(LEMMAS), k=3) for source in "abcd"}
     for source, some in words.items():

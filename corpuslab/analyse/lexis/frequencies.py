@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 from corpuslab.analyse.groups import Grouping, Groups
 from corpuslab.analyse.lexis.units import Stream, Unit, index_with_words
 from corpuslab.arrays import sorted_pairs
+from corpuslab.index.annotation import Annotation
+from corpuslab.index.forms import PRESORTED, lemmas_by_spelling, words_by_spelling
 from corpuslab.language.terms import StopWords
 from corpuslab.parallel import Workers, in_threads
-from corpuslab.query.view_index import by_spelling, view_index
+from corpuslab.query.view_index import view_index
 from corpuslab.store.shards import Shard
 from corpuslab.store.views import StoredCorpus
 from corpuslab.validate import require_number
@@ -20,7 +22,6 @@ from corpuslab.validate import require_number
 MAX_N = 12
 # The most counters with which rare n-grams are sieved out before the others are counted.
 SIEVE_BITS = 25
-PRESORTED_TYPES = 1_000_000
 SHORTEST_COMMON_WORD = 4  # letters; what is shorter is mostly an abbreviation or a function word
 
 
@@ -56,7 +57,9 @@ def frequencies(
     index = index_with_words(corpus, workers)
     counted = Unit(index, unit, stop_words)
     table = frequency_table(counted, n, min_frequency, limit)
-    has_all = unit == "word" and n == 1 and min_frequency <= 1 and limit is None and stop_words is False
+    has_all = (
+        unit in ("word", "lemma") and n == 1 and min_frequency <= 1 and limit is None and stop_words is False
+    )
     total = int(table["frequency"].sum()) if has_all else counted.total()
     table = table.with_columns(per_million=pl.col("frequency") * 1e6 / total)
     columns = ["item", "frequency", "per_million", "documents"]
@@ -85,8 +88,10 @@ def frequency_table(unit: Unit, n: int = 1, least: int = 1, limit: int | None = 
     """`item, frequency, documents` and the item's ids, by falling frequency and then by spelling."""
     if n == 1:
         frequency, documents = unit.counts()
-        if unit.name == "word" and limit is None and len(frequency) > PRESORTED_TYPES:
+        if unit.name in ("word", "lemma") and limit is None and len(frequency) > PRESORTED:
             return _presorted(unit, frequency, documents, max(least, 1))
+        if limit is not None and limit < len(common := frequency[frequency >= max(least, 2)]):
+            least = np.partition(common, -limit - 1)[-limit - 1]
         ids = np.flatnonzero(frequency >= max(least, 1))
         table = pl.DataFrame(
             {"id0": ids.astype(np.uint32), "frequency": frequency[ids], "documents": documents[ids]}
@@ -106,14 +111,21 @@ def frequency_table(unit: Unit, n: int = 1, least: int = 1, limit: int | None = 
 
 def _presorted(unit: Unit, frequency: np.ndarray, documents: np.ndarray, least: int) -> pl.DataFrame:
     """The same table from the stored order of spellings, which saves sorting millions of strings."""
-    ids = by_spelling(unit.index)
-    ids = ids[(frequency >= least).take(ids)]
+    ids = words_by_spelling(unit.index) if unit.name == "word" else lemmas_by_spelling(Annotation(unit.index))
     # NumPy sorts 16-bit numbers in one pass, and few words are more frequent than those go.
     top = np.iinfo(np.uint16).max
-    keys = (top - frequency.clip(max=top)).astype(np.uint16).take(ids)
-    ids, head = ids[keys.argsort(kind="stable")], np.count_nonzero(keys == 0)
-    ids[:head] = ids[np.argsort(-frequency[ids[:head]], kind="stable")]
-    counts = {"frequency": frequency.take(ids), "documents": documents.take(ids)}
+    keys = np.minimum(frequency, top, out=np.empty(len(frequency), np.uint16), casting="unsafe").take(ids)
+    if len(listed := np.flatnonzero(keys >= min(least, top))) < len(ids):
+        ids, keys = ids.take(listed), keys.take(listed)
+    order = np.argsort(~keys, kind="stable")
+    ids, ordered = ids.take(order), keys.take(order).astype(np.int64)
+    head = ids[: np.count_nonzero(keys == top)]
+    head[:] = head[np.argsort(-frequency[head], kind="stable")]
+    ordered[: len(head)] = frequency[head]
+    holders = np.ones(len(ids), np.int64)  # half the words are used once, and need not be looked up
+    holders[: np.count_nonzero(keys > 1)] = documents.take(ids[: np.count_nonzero(keys > 1)])
+    kept = slice(np.count_nonzero(ordered >= least))
+    ids, counts = ids[kept], {"frequency": ordered[kept], "documents": holders[kept]}
     return pl.DataFrame({"id0": ids, **counts, "item": unit.attribute.strings.gather(ids)})
 
 

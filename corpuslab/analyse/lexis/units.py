@@ -9,9 +9,10 @@ import polars as pl
 
 from corpuslab.arrays import tally
 from corpuslab.errors import CorpusError
+from corpuslab.index.annotation import Annotation
 from corpuslab.index.attributes import attribute_name
 from corpuslab.index.build import Index, open_index
-from corpuslab.index.counts import word_counts
+from corpuslab.index.counts import lemma_counts, word_counts
 from corpuslab.index.dated_terms import DATED, dated_terms
 from corpuslab.language import terms
 from corpuslab.parallel import Workers, in_threads
@@ -110,16 +111,26 @@ class Unit:
         sizes = np.diff(np.searchsorted(kept, np.cumsum(tokens.sizes(shard.rows))), prepend=0)
         return Stream(ids.take(kept), sizes, np.cumsum(breaks, dtype=np.uint32).take(kept) if runs else None)
 
+    @property
+    def _has_tallies(self) -> bool:
+        """Whether the counts that the index keeps will do."""
+        return self.name == "word" or (
+            self.name == "lemma" and not (self.by_token and self.is_stop_word.any())
+        )
+
     def counts(self) -> tuple[np.ndarray, np.ndarray]:
         """For each id, its frequency and the number of documents that have it."""
         shards = self.index.shards
-        if len(shards) < KEPT_SHARDS or (self.name == "word" and all(s.keep is None for s in shards)):
+        if len(shards) < KEPT_SHARDS or (self._has_tallies and all(s.keep is None for s in shards)):
             return self._counts()
 
         def sparse() -> pl.DataFrame:
             frequency, documents = self._counts()
             ids = np.flatnonzero(frequency)
-            return pl.DataFrame({"id": ids, "frequency": frequency[ids], "documents": documents[ids]})
+            found = {"id": ids, "frequency": frequency[ids], "documents": documents[ids]}
+            return pl.DataFrame(
+                {name: one.astype(np.min_scalar_type(one.max(initial=0))) for name, one in found.items()}
+            )
 
         known = self._cached("counts", sparse)
         frequency, documents = np.zeros((2, self.id_limit), np.int64)
@@ -128,9 +139,13 @@ class Unit:
         return frequency, documents
 
     def _counts(self) -> tuple[np.ndarray, np.ndarray]:
-        if self.name == "word":
-            frequency, documents = word_counts(self.index)
-            frequency[self.is_stop_word] = documents[self.is_stop_word] = 0
+        if self._has_tallies:
+            is_word = self.name == "word"
+            frequency, documents = (
+                word_counts(self.index) if is_word else lemma_counts(Annotation(self.index))
+            )
+            if (is_stop := self.is_stop_word if is_word else self.is_stop_item) is not None:
+                frequency[is_stop] = documents[is_stop] = 0
             return frequency, documents
         frequency, documents = np.zeros((2, self.id_limit), np.int64)
 

@@ -98,7 +98,7 @@ def _ranked(
         hits, slots = hits + found, slots + looked_at
         np.add.at(together, ids, np.uint32(1))
     slots = max(slots, hits) if near.side else slots  # a hit that the pattern does not fit had its chance too
-    frequency, tokens = search.view.frequencies(unit, attribute), int(search.view.document_tokens.sum())
+    frequency, tokens = search.view.frequencies(unit), int(search.view.document_tokens.sum())
     ids = np.flatnonzero(together >= max(min_frequency, 1))
     if stop_words is not False:
         ids = ids[~is_stop_word(attribute.strings.gather(ids), index.language, stop_words)]

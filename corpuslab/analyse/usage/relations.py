@@ -285,7 +285,7 @@ class Relations:
 
     def frequencies(self, described: pl.DataFrame) -> np.ndarray:
         """How often the collocate of each context is in the view."""
-        counts = self.search.view.frequencies("lemma", self.lemmas)
+        counts = self.search.view.frequencies("lemma")
         of_preposition = np.bincount(self._bare, counts).astype(np.int64)[described["preposition"]]
         return np.where(described["relation"] == "preposition", of_preposition, counts[described["lemma"]])
 
