@@ -8,25 +8,16 @@ Conc pins other versions of our libraries, so it gets an environment of its own.
 """
 
 import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from results import DATA, ROOT, against, show, timed
+from results import DATA, against, own_python, show, timed
 
 FILES = [DATA / "news" / f"{name}.jsonl.gz" for name in ("ng", "lenta", "lenta-2025", "ria")]
 RANKS = {"common": range(1, 11), "middling": range(100, 120), "rare": range(3000, 3020)}
-
-
-def conc_python():
-    folder = ROOT / ".venv" / "conc"
-    python = folder / ("Scripts" if os.name == "nt" else "bin") / "python"
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", "conc"], check=True, stdout=sys.stderr)
-    return python
 
 
 def measured(queries, concordance, collocates, hits, html):
@@ -99,7 +90,7 @@ def main(folder):
         lambda lines: lines.attrs["hits"],
         lambda lines: lines._repr_html_(),
     )
-    subprocess.run([conc_python(), __file__, "--conc", folder], check=True, stdout=sys.stderr)
+    subprocess.run([own_python("conc"), __file__, "--conc", folder], check=True, stdout=sys.stderr)
     theirs = json.loads((folder / "conc.json").read_text(encoding="utf-8"))
 
     rows = []

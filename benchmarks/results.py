@@ -1,6 +1,8 @@
 """What the benchmarks share. Each prints Markdown, which run_all.py puts into docs/performance.md."""
 
 import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -23,6 +25,15 @@ def clocked(work, *arguments, **options):
     """The result and the seconds by the clock."""
     start = time.perf_counter()
     return work(*arguments, **options), time.perf_counter() - start
+
+
+def own_python(package):
+    """The Python of an environment that has just this peer, which pins other versions of our libraries."""
+    folder = ROOT / ".venv" / package
+    python = folder / ("Scripts" if os.name == "nt" else "bin") / "python"
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", package], check=True, stdout=sys.stderr)
+    return python
 
 
 def figure(value, digits):

@@ -21,7 +21,17 @@ from corpuslab.parallel import ONE_THREAD
 PAGE = ROOT / "docs" / "performance.md"
 ON_ONE_CORE = ["pdf", "html_pages", "identify_language", "crawl", "harvest", "word_list", "annotation"]
 ON_ONE_CORE += ["languages", "tokens", "concordance", "news", "classify", "laws", "audit_calendar", "reruns"]
-ON_ONE_CORE += ["russian", "sketches", "suspects", "syntax", "trending", "cql", "coding", "two_workers"]
+ON_ONE_CORE += [
+    "russian",
+    "sketches",
+    "suspects",
+    "syntax",
+    "trending",
+    "queries",
+    "cql",
+    "coding",
+    "two_workers",
+]
 ON_ALL_CORES = ["databases", "explorer", "studies", "scale", "newsru_size", "pawac_size"]
 HEAD = """<!-- Written by benchmarks/run_all.py. -->
 

@@ -9,6 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import corpuslab as cl
+from corpuslab.query import hits as engine
+from corpuslab.query import text as texts
 from corpuslab.query import token_tests
 from corpuslab.query.hits import Search
 from corpuslab.query.parse import exactly
@@ -180,9 +182,18 @@ def found(search):
     return hits
 
 
-def test_cql_agrees_with_a_naive_matcher(tagged):
+def vary_the_way(monkeypatch, seed):
+    """Tokens are looked up or scanned for, in any blocks, and shards are searched together or apart."""
+    chance = random.Random(seed)
+    monkeypatch.setattr(token_tests, "FEW_PLACES", chance.choice([0, 40, 10_000, 10_000]))
+    monkeypatch.setattr(engine, "LOOKED_AT", chance.choice([1, 100, 10**6, 10**6]))
+    monkeypatch.setattr(texts, "BLOCK", chance.choice([13, 10**6]))
+
+
+def test_cql_agrees_with_a_naive_matcher(tagged, monkeypatch):
     answered = 0
     for seed in range(QUERIES):
+        vary_the_way(monkeypatch, seed)
         chance = random.Random(seed)
         (corpus, documents), (text, ends), within_sentence = tagged[seed % 2], pattern(chance), seed % 3 == 0
         text += " within s" * within_sentence
@@ -327,9 +338,10 @@ def with_labels(chance):
 
 
 @pytest.mark.parametrize("make", [with_clause, with_edges, with_meet, with_labels])
-def test_the_operators_agree_with_the_naive_matcher(tagged, make):
+def test_the_operators_agree_with_the_naive_matcher(tagged, make, monkeypatch):
     answered = 0
     for seed in range(70):
+        vary_the_way(monkeypatch, seed)
         (corpus, documents), (text, ends) = tagged[seed % 2], make(random.Random(seed))
         expected = naive(documents, ends, False)
         assert found(Search(corpus, [text])) == expected, text

@@ -110,6 +110,7 @@ def test_too_little_or_the_wrong_thing_gets_a_plain_message(tmp_path):
 def test_a_large_corpus_s_short_cuts_change_no_count(tmp_path, monkeypatch):
     monkeypatch.setattr(counts, "SUMMED_SHARDS", 2)
     monkeypatch.setattr(frequencies, "PRESORTED", 0)
+    monkeypatch.setattr("corpuslab.index.numbering.UNSTORED_ROWS", 0)
     monkeypatch.setattr(counts, "is_small", lambda *_: False)
     chance, made = random.Random(1), cl.Corpus(tmp_path)
     add(made, ["il " * 70_000, "e " * 80_000], source="a", batch=0)  # more than 16 bits hold
