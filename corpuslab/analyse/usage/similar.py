@@ -59,7 +59,7 @@ def similar_words(
         index.shards, key, lambda: _weights(source, items)
     )
 
-    frequency = view.frequencies(unit, items)
+    frequency = view.frequencies(unit)
     own = (items.strings == fold_word(word := word.strip(), index.language)).arg_true().to_numpy()
     matrix = _matrix(weights, len(frequency))
     wanted = matrix[own].sum(axis=0)  # all zeros for a word that the corpus lacks
