@@ -142,6 +142,14 @@ def losses(folder: Folder) -> list[tuple[str, str, int]]:
     )
 
 
+def lost(folder: Folder) -> "pd.DataFrame":
+    """`input, reason, detail` of what gave no document, failures first. An excluded one is not named."""
+    return folder.frame(
+        f"""SELECT input, coalesce(reason, 'not yet done') AS reason, detail FROM ({ALL_ROWS})
+        WHERE status != 'done' AND stage NOT IN ('search', 'exclude') ORDER BY status != 'failed', 2, 1"""
+    )
+
+
 def first_loss(folder: Folder) -> tuple[str, str, str | None] | None:
     """`(input, reason, detail)` of a failure or, if there is none, of something that was dropped."""
     sql = "SELECT input, reason, detail FROM ledger WHERE reason IS NOT NULL"

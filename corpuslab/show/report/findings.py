@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
 
 from corpuslab.analyse.groups import UNDATED
 from corpuslab.errors import counted, listed
-from corpuslab.show.plot.strategies import BASES
 from corpuslab.show.report.results import Result, Row
 from corpuslab.show.style import shortened
 
@@ -32,8 +32,10 @@ def finding(name: str, columns: str) -> Callable[[Rule], Rule]:
 def said_of(result: Result) -> Iterator[tuple[str, Row]]:
     for name, columns, rule in RULES:
         fits = re.fullmatch(name, result.name) and len(result.table) and columns <= set(result.table.columns)
-        if fits and (said := rule(result)):
-            yield (said, {}) if isinstance(said, str) else said
+        # A notebook of the user's own may put other things in such columns. Its report still gets written.
+        with suppress(TypeError, ValueError, KeyError, pl.exceptions.PolarsError):
+            if fits and (said := rule(result)):
+                yield (said, {}) if isinstance(said, str) else said
 
 
 def percent(share: float) -> str:
@@ -136,6 +138,8 @@ def _growth(result: Result) -> Said:
 
 @finding("strategies", "strategy n precision low high basis")
 def _strategies(result: Result) -> Said:
+    from corpuslab.show.plot.strategies import BASES
+
     ranked = result.table.drop_nulls("precision").sort("precision", descending=True, maintain_order=True)
     if ranked.is_empty():
         return None

@@ -25,11 +25,7 @@ Finding = tuple[str, str, Block, str | None]  # its heading, the sentence, where
 
 def corpus_tables(card: Card, trail: Trail, folder: Path, local: Sequence[set[str]]) -> dict[str, Result]:
     """Saves the tables of the report's own, by source and on the losses. Paths lose each set of folders."""
-    rows = pl.concat(ledger.batches(trail.corpus.folder))
-    # An excluded document is counted, and never named.
-    lost = rows.filter(pl.col("status") != "done", ~pl.col("stage").is_in(["search", "exclude"]))
-    lost = lost.sort(pl.col("status") != "failed", maintain_order=True)
-    named = lost.select("input", pl.col("reason").fill_null("not yet done"), "detail").to_pandas()
+    named = ledger.lost(trail.corpus.folder)
     for folders in local:
         for name in ("input", "detail"):
             named[name] = named[name].map(

@@ -1,5 +1,6 @@
 """From a number in the report to its documents: the lists behind the counts, and the texts that they name."""
 
+import random
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -76,41 +77,43 @@ class Trail:
         if result.name == "audit" and "audit_documents" in result.others:
             keys = {name: row.get(name) for name in ("check", "source", "period")}
             found = result.others["audit_documents"].table
-            found = found.filter(pl.col(name).eq_missing(value) for name, value in keys.items())
-            yield (
-                "documents",
-                self._documents(_joined(*keys.values()), found["id"], row.get("documents") or 0),
-            )
+            ids = found.filter(pl.col(name).eq_missing(value) for name, value in keys.items())["id"]
+            yield "documents", self._documents(_joined(*keys.values()), ids, row.get("documents") or 0)
             return
-        view = self.view(result.parameters)
-        asked = [
-            (name, str(query), how) for name, query, how in _questions(result, row) if row.get(name) and query
-        ]
+        asked = [(name, str(one), how) for name, one, how in _questions(result, row) if row.get(name) and one]
         if not asked and (not row.get("documents") or "item" in row):
             return
-        part, ids = self._part(view, result, row)
+        view = self.view(result.parameters)
+        part, places = self._part(view, result, row)
         for column, query, options in asked:
-            is_narrowed = ids is None or "<doc" in query
-            key = (id(view), "" if is_narrowed else part, query, repr(options))
-            if key not in self._known:
-                within = view if is_narrowed else view.where(id=ids)
+            is_narrowed = not part or "<doc" in query
+            if (key := (id(view), "" if is_narrowed else part, query, repr(options))) not in self._known:
+                within = view if is_narrowed else view.where(id=self._ids(view).gather(places))
                 self._known[key] = concordance(within, query, sample=LINES, columns=(), **options)
-            lines = self._known[key]
-            if lines.attrs["documents" if column == "documents" else "hits"] == row[column]:
+            if self._known[key].attrs["documents" if column == "documents" else "hits"] == row[column]:
                 name = _joined(row.get("relation"), row.get("item") or row.get("phrase") or query)
                 quoted = {True: "in quotation marks", False: "not quoted"}.get(options.get("quoted", ""))
-                yield column, self._lines(key, _joined(name, quoted, part), lines)
-        if not asked and ids is not None and len(ids) == row["documents"]:
-            yield "documents", self._documents(part, ids, len(ids))
+                yield column, self.listings.get(key) or self._lines(key, _joined(name, quoted, part))
+        if not asked and part and len(places) == row["documents"]:
+            yield (
+                "documents",
+                self._documents(part, self._ids(view).gather(places[: LENGTHS[0]]), len(places)),
+            )
 
-    def _part(self, view: StoredCorpus, result: Result, row: Row) -> tuple[str, pl.Series | None]:
-        """The name and the documents of the source, period or other group that a row is about, if any."""
+    def _ids(self, view: StoredCorpus) -> pl.Series:
+        if id(view) not in self._known:
+            self._known[id(view)] = view.table(["id"])["id"]
+        return self._known[id(view)]
+
+    def _part(self, view: StoredCorpus, result: Result, row: Row) -> tuple[str, np.ndarray]:
+        """The source, period or other group that a row is about, if any, and its documents' places."""
         names, chosen = [], np.ones(len(view), bool)
         for column, name in row.items():
             grouping = _grouping(result, column, view.columns) if name is not None else None
             if column == "strategy" and name and column not in view.columns:
-                members = view.where(strategy=name).table(["id"])["id"]
-                chosen &= view.table(["id"])["id"].is_in(members.implode()).to_numpy()
+                chosen &= (
+                    self._ids(view).is_in(view.where(strategy=name).table(["id"])["id"].implode()).to_numpy()
+                )
             elif grouping:
                 if (key := (id(view), repr(grouping))) not in self._known:
                     self._known[key] = Groups.of(view, grouping)
@@ -119,18 +122,17 @@ class Trail:
                 chosen &= np.pad(flags, (0, len(chosen) - len(flags)))
             else:
                 continue
-            names.append(name)
-        return _joined(*names), view.table(["id"])["id"].filter(chosen) if names else None
+            names.append(str(name))
+        return _joined(*names), np.flatnonzero(chosen)
 
     def _documents(self, title: str, ids: pl.Series, total: int) -> Listing | None:
         rows = [{"document": id} for id in ids[: LENGTHS[0]]]
-        key = (title, total, repr(rows))
-        return self._listed(key, title, total, rows, False) if rows and total else None
+        return self._listed((title, total, repr(rows)), title, total, rows, False) if rows and total else None
 
-    def _lines(self, key: Any, title: str, lines: pd.DataFrame) -> Listing:
-        shuffled = lines.sample(frac=1, random_state=0)  # so that the first few are a random sample too
-        rows: Any = shuffled.astype(object).where(shuffled.notna(), None).to_dict("records")
-        return self._listed(key, title, lines.attrs["hits"], rows, True)
+    def _lines(self, key: Any, title: str) -> Listing:
+        rows = _records(self._known[key])
+        random.Random(0).shuffle(rows)  # so that the first few are a random sample too
+        return self._listed(key, title, self._known[key].attrs["hits"], rows, True)
 
     def _listed(self, key: Any, *about: Any) -> Listing:
         return self.listings.setdefault(key, Listing(f"list-{len(self.listings) + 1}{self.suffix}", *about))
@@ -152,8 +154,7 @@ class Trail:
         names = self.corpus.table(["name"])["name"]
         tables = set(names.filter(names.is_duplicated()).unique())
         for batch in view.batches() if ids else []:
-            rows = with_written_dates(view.result(batch.drop("characters")))
-            for row in rows.astype(object).where(rows.notna(), None).to_dict("records"):
+            for row in _records(with_written_dates(view.result(batch.drop("characters")))):
                 id = row["id"]
                 documents[id] = self._document(row, matches[id], len(ids), row["name"] in tables)
         return documents
@@ -174,6 +175,10 @@ class Trail:
             },
             "pieces": list(_pieces(text, sorted(matches), TEXT_CHARACTERS // among)),
         }
+
+
+def _records(table: pd.DataFrame) -> list[Row]:
+    return [dict(zip(table.columns, row, strict=True)) for row in table.to_numpy(object, na_value=None)]
 
 
 def _joined(*parts: Any) -> str:
