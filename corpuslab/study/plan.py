@@ -1,6 +1,7 @@
 """From a params file to the notebooks that will run, each with its own parameters."""
 
 import itertools
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -155,6 +156,15 @@ def _chosen(name: str, notebooks: list[Path]) -> Path:
     raise unknown("notebook in this study called", name, [path.stem for path in notebooks])
 
 
+def _label(value: Any, among: list[Any]) -> str:
+    """A swept value, as the report and its folders name it. A path keeps just enough to tell it apart."""
+    paths = {Path(one).parts for one in among if isinstance(one, str) and Path(one).is_absolute()}
+    if not isinstance(value, str) or (parts := Path(value).parts) not in paths or not os.path.exists(value):  # noqa: PTH110
+        return str(value)
+    kept = next(n for n in itertools.count(1) if sum(one[-n:] == parts[-n:] for one in paths) == 1)
+    return "/".join(parts[-kept:])
+
+
 def _swept(steps: list[Step], values: Mapping[str, list[Any]], study: str) -> list[Step]:
     """Each step that takes a swept parameter, once for each value."""
     variants = list(itertools.islice(itertools.product(*values.values()), MAX_SWEEP + 1))
@@ -163,7 +173,7 @@ def _swept(steps: list[Step], values: Mapping[str, list[Any]], study: str) -> li
 
     def varied(step: Step, variant: tuple[Any, ...], own_corpus: bool) -> Step:
         chosen = dict(zip(values, variant, strict=True))
-        label = ", ".join(f"{name} = {value}" for name, value in chosen.items())
+        label = ", ".join(f"{name} = {_label(value, values[name])}" for name, value in chosen.items())
         if own_corpus and "corpus_dir" not in chosen:
             corpus = step.parameters.get("corpus_dir") or f"corpora/{study}"
             chosen["corpus_dir"] = f"{corpus}-{_folder_name(label)}"

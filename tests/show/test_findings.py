@@ -87,6 +87,7 @@ def test_ties_odd_names_and_results_that_show_nothing(said):
     )
     assert said("keywords", {"item": ["a"], "frequency": [1], "log_ratio": [-2.0]}) == ""
     assert said("keywords", {"mine": [1]}) == ""
+    assert said("keywords", {"item": ["a"], "frequency": [None], "log_ratio": ["big"]}) == ""
     curves = {
         "policy": ["bfs"] * 4 + ["topic"] * 4,
         "fetched": [1, 2, 3, 4] * 2,

@@ -98,6 +98,16 @@ def test_a_list_without_brackets_is_not_taken_for_one_phrase(tmp_path):
     assert plan_of(tmp_path, "notebooks: [24]\nphrases: ['да, но']").params["phrases"] == ["да, но"]
 
 
+def test_a_sweep_over_files_names_no_more_of_their_paths_than_tells_them_apart(tmp_path):
+    files = [str(written(tmp_path / name, "Testo.")) for name in ("old/a.txt", "new/a.txt", "new/b.txt")]
+    plan = plan_of(tmp_path, "notebooks: [05]", None, (), {"inputs": files})
+    assert [step.folder for step in plan.steps[::2]] == [
+        "inputs-old-a.txt",
+        "inputs-new-a.txt",
+        "inputs-b.txt",
+    ]
+
+
 def test_the_command_line_sets_sweeps_and_chooses(tmp_path):
     text = "notebooks: [01-search, 12-zipf]"
     plan = plan_of(tmp_path, text, {"results": "20", "terms": "[a, b]"}, ["zipf"], {"seed": ["1", "2"]})

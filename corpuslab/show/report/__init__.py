@@ -6,6 +6,7 @@ Beside it lie its tables, the lists behind its counts, and the texts of the docu
 import base64
 import itertools
 import json
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ from corpuslab.store.views import StoredCorpus
 
 HERE = Path(__file__).parent
 PAGE, PDF, TABLES = "report.html", "report.pdf", "tables"
+OTHER_SCRIPTS = re.compile("[\u0900-\u1cff\u2e80-\ud7ff]")  # of Asia, which Typst's own fonts lack
 SINCE = "Since the last report"
 HEADINGS = (opening.CORPUS, opening.RESULTS, opening.LEFT_OUT, opening.DOUBTS, SINCE)
 
@@ -114,6 +116,8 @@ def _body(part: Part, own: Mapping[str, Result], tables: Path) -> tuple[list[Blo
         heading("Methods", 2),
         {"kind": "said", "text": part.card.methods},
     ]
+    for block in blocks:
+        block["variant"] = part.variant
     results: list[Result] = []
     last = {name: sha for step, _, _ in part.notebooks for name, sha in step["tables"].items()}
     for step, folder, notebook in part.notebooks:
@@ -146,6 +150,7 @@ def _number(blocks: list[Block]) -> None:
 
 def _grouped(found: Sequence[opening.Finding]) -> list[dict[str, Any]]:
     def item(said: str, block: Block, link: str | None) -> dict[str, Any]:
+        said = f"With {block['variant']}: {said}" if block.get("variant") else said
         return {"text": said, "list": link} | {name: block[name] for name in ("kind", "number", "section")}
 
     groups = (
@@ -187,8 +192,7 @@ def _pdf(report: Mapping[str, Any], documents: Sequence[Mapping[str, Any]]) -> b
         named = [
             {id: [one["title"], one["url"], one["is_link"]] for id, one in part.items()} for part in documents
         ]
-        (scratch / "report.json").write_text(
-            json.dumps({**report, "blocks": blocks, "documents": named}), encoding="utf-8"
-        )
+        data = json.dumps({**report, "blocks": blocks, "documents": named}, ensure_ascii=False)
+        (scratch / "report.json").write_text(data, encoding="utf-8", errors="replace")
         (scratch / "report.typ").write_bytes((HERE / "report.typ").read_bytes())
-        return typst.compile(str(scratch / "report.typ"), ignore_system_fonts=True)
+        return typst.compile(str(scratch / "report.typ"), ignore_system_fonts=not OTHER_SCRIPTS.search(data))

@@ -83,7 +83,7 @@ def _frequency(row: Row) -> str:
 
 
 def _in_documents(row: Row) -> str:
-    return f"{_frequency(row)} in {counted(row['documents'])}"
+    return _frequency(row) + f" in {counted(row['documents'])}" * (row["frequency"] > 1)
 
 
 def _figures(result: Result) -> dict[str, Row]:
@@ -264,7 +264,9 @@ def _titles(result: Result) -> Said:
 @finding("duplicates", "similarity duplicate_of")
 def _duplicates(result: Result) -> Said:
     copies = counted(len(result.table), "document repeats", "documents repeat")
-    return f"{copies} an earlier one, {(result.table['similarity'] == 1).sum():,} of them word for word."
+    exact = int((result.table["similarity"] == 1).sum())
+    how = {0: "nearly", len(result.table): "word for word"}.get(exact, f"{exact:,} of them word for word")
+    return f"{copies} an earlier one, {how}."
 
 
 @finding(r"quoted_\dgrams", "phrase frequency documents")

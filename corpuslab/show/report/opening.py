@@ -16,6 +16,7 @@ from corpuslab.show.report.results import Block, Result, Row
 from corpuslab.show.report.trail import Trail
 from corpuslab.show.style import shortened
 from corpuslab.store import ledger
+from corpuslab.validate import as_list
 
 CORPUS, RESULTS, LEFT_OUT, DOUBTS = "The corpus", "Results", "What was left out", "What the audit doubts"
 CHECKS_DETAILED = 4
@@ -51,9 +52,8 @@ def findings(
     """Those of one corpus. `section` is the heading under which its `own` tables stand."""
 
     def found(heading: str, said: str, result: Result, row: Row | None = None) -> Finding:
-        variant = result.block.get("variant")
         link = next(iter(trail.links(result, row).values()), None) if row else None
-        return heading, f"With {variant}: {said}" if variant else said, result.block, link
+        return heading, said, result.block, link
 
     yield CORPUS, _size(card, trail), section, None
     if (sources := own.get("corpus_sources")) and len(sources.table) > 1:
@@ -87,7 +87,8 @@ def findings(
                 result,
             )
         elif result.name == "audit" and {"check", "source", "detail", "documents"} <= columns:
-            yield from (found(DOUBTS, said, result, row) for said, row in _doubts(result.table))
+            checked = len(trail.view(result.parameters))
+            yield from (found(DOUBTS, said, result, row) for said, row in _doubts(result.table, checked))
 
 
 def words_in(trail: Trail) -> int:
@@ -127,7 +128,10 @@ def _losses(card: Card, named: Result | None) -> str:
 def _not_counted(trail: Trail, parameters: Mapping[str, Any]) -> Iterator[str]:
     chosen, counts = trail.view({"where": parameters["where"]}), trail.view(parameters)
     if where := parameters["where"]:
-        asked = ", ".join(f"{name} = {shortened(value, 60)}" for name, value in where.items())
+        values = (" or ".join(map(str, as_list(value))) for value in where.values())
+        asked = listed(
+            [f"{name} = {shortened(value, 60)}" for name, value in zip(where, values, strict=True)]
+        )
         others = len(trail.corpus) - len(chosen)
         yield f"The analyses keep to the {counted(len(chosen))} with {asked}, and leave out {others:,}."
     if copies := len(chosen) - len(counts):
@@ -135,9 +139,9 @@ def _not_counted(trail: Trail, parameters: Mapping[str, Any]) -> Iterator[str]:
         yield f"Counts of words and phrases leave out {counted(copies, 'duplicate')}, and rest on {rest}."
 
 
-def _doubts(audit: pl.DataFrame) -> Iterator[tuple[str, Row]]:
+def _doubts(audit: pl.DataFrame, checked: int) -> Iterator[tuple[str, Row]]:
     if audit.is_empty():
-        yield "The audit found nothing to doubt.", {}
+        yield f"The audit found nothing to doubt in {counted(checked)}.", {}
         return
     checks = audit.partition_by("check", maintain_order=True)
     for rows in checks[: CHECKS_DETAILED + (len(checks) == CHECKS_DETAILED + 1)]:

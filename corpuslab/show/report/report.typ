@@ -126,10 +126,10 @@
   else if item.kind == "figure" {
     // A tall figure is made narrower, so that it fits on a page with its caption.
     let picture = layout(page => {
-      let wide = image(item.png, width: 0.7 * page.width)
+      let wide = image(item.png, width: 0.74 * page.width)
       if measure(wide).height > 21cm { image(item.png, height: 21cm) } else { wide }
     })
-    block(breakable: false, above: 1.2em, below: 1.2em, { align(center, picture); caption(item, none) })
+    block(width: 100%, breakable: false, above: 1.2em, below: 1.2em, { align(center, picture); caption(item, none) })
   }
   else if item.kind == "table" {
     let rows = item.grid.rows

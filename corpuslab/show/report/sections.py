@@ -115,9 +115,10 @@ def manifest_blocks(manifest: Mapping[str, Any]) -> Iterator[Block]:
             **{name: said for name, said in shown.items() if name in manifest["params"]},
             **{name: model for corpus in corpora for name, model in corpus["models"].items()},
             "corpus's fingerprint": ", ".join(corpus["fingerprint"] for corpus in corpora),
-            "software": ", ".join(f"{name} {version}" for name, version in manifest["versions"].items()),
+            **{name: manifest["versions"][name] for name in ("corpuslab", "python")},
         }
     )
     yield facts(shown, "Every parameter")
+    yield facts(manifest["versions"], "Every library's version")
     hashes = {name: sha[:32] for step in manifest["notebooks"] for name, sha in step["tables"].items()}
     yield facts(hashes, "The tables' SHA-256")

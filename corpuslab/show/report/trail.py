@@ -167,7 +167,7 @@ class Trail:
         return {
             "anchor": id + self.suffix,
             "title": cell_text(title),
-            "url": url,
+            "url": url or (None if title.startswith(row["name"] or "") else row["name"]),
             "is_link": bool(WEB_ADDRESS.fullmatch(url or "")),
             "about": _joined(row["source"], cell_text(row["date"])),
             "facts": {
