@@ -9,14 +9,15 @@ from typing import Any
 from urllib.parse import quote
 
 from corpuslab.errors import Refused
-from corpuslab.formats.html.encoding import encoding_and_text
+from corpuslab.formats.html.encoding import in_utf8
 from corpuslab.formats.html.tree import parse_html
 from corpuslab.store.ids import MAX_URL_LENGTH, clean_url, origin_of
 from corpuslab.store.web.warc import Response
 
-LINKING = """a[href], area[href], frame[src], iframe[src], embed[src], object[data], base[href],
-    link[type*=rss], link[type*=atom],
-    meta[http-equiv=refresh i], meta[name=robots i], meta[name=corpuslab i]"""
+# Each selector is tried on every element, so they are few.
+LINKING = """[href]:is(a, area, base), [src]:is(frame, iframe, embed), object[data],
+    link:is([type*=rss], [type*=atom]),
+    meta:is([http-equiv=refresh i], [name=robots i], [name=corpuslab i])"""
 SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
 NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 MARKUP = re.compile(rb"<(?:!doctype\s+html|html|head|body|a\s|p>|div)", re.IGNORECASE)
@@ -81,7 +82,7 @@ class Base:
 
     @cached_property
     def encoding(self) -> str:
-        name = encoding_and_text(self.page, self.content_type)[0]
+        name = in_utf8(self.page, self.content_type)[0]
         return "utf-8" if name.startswith("utf") else name
 
     def _in_bytes(self, letters: re.Match[str]) -> str:
@@ -126,7 +127,9 @@ def read_page(response: Response) -> CrawledPage | None:
     for element in tree.css(LINKING):
         fields, tag = element.attributes, element.tag
         href = fields.get("href") or fields.get("src") or fields.get("data") or ""
-        if tag == "base":
+        if tag == "a" and "rel" not in fields:  # as nearly all are
+            written[href].append(element)
+        elif tag == "base":
             base = base or Base(url, *page).join(href) or url
         elif tag == "link":
             feeds.append(href)

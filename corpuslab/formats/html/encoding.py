@@ -21,25 +21,28 @@ _IMPOSSIBLE = re.compile("[\x80-\x9f\ufffd]")
 
 
 def decoded(data: bytes, content_type: str | None) -> str:
-    return encoding_and_text(data, content_type)[1]
+    return in_utf8(data, content_type)[1].decode()
 
 
-def encoding_and_text(data: bytes, content_type: str | None) -> tuple[str, str]:
+def in_utf8(data: bytes, content_type: str | None) -> tuple[str, bytes]:
+    """The page's encoding, and the page in UTF-8, which is what the parser reads."""
     encoding, markup = html_to_unicode(content_type, data)
+    if encoding == "utf-8" and "\ufffd" not in markup:
+        return encoding, data.removeprefix(codecs.BOM_UTF8)
     is_wide = encoding.startswith("utf-16")
     if is_wide and b"\0" not in data:  # in UTF-16, each character of a tag has a zero byte
-        return encoding_and_text(data.lstrip(b"\xff\xfe"), "text/html; charset=utf-8")
-    if is_wide or data.isascii() or (encoding == "utf-8" and "\ufffd" not in markup):
-        return encoding, markup
+        return in_utf8(data.lstrip(b"\xff\xfe"), "text/html; charset=utf-8")
+    if is_wide or data.isascii():
+        return encoding, markup.encode()
     # Text in another encoding is hardly ever valid UTF-8, so a few stray bytes do not count.
     lenient = data.decode("utf-8-sig", "replace")
     broken = lenient.count("\ufffd") - data.count("\ufffd".encode())
     if 2 * broken <= len(lenient) - len(lenient.encode("ascii", "ignore")):
-        return "utf-8", data.decode("utf-8-sig", "western")
+        return "utf-8", data.decode("utf-8-sig", "western").encode()
     # The quick guess that a browser makes can confirm an encoding. It is too often wrong to overrule one.
     is_confirmed = encoding != "utf-8" and html_to_unicode(None, _sample(data, GLANCE))[0] == encoding
     better = None if is_confirmed else _likelier_encoding(_sample(data, STRETCHES), encoding)
-    return (better, data.decode(better, "replace")) if better else (encoding, markup)
+    return better or encoding, (data.decode(better, "replace") if better else markup).encode()
 
 
 def _sample(data: bytes, count: int) -> bytes:

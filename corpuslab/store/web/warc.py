@@ -1,6 +1,5 @@
 """Raw responses, kept in WARC files so that conversion can be rerun with no network."""
 
-import datetime as dt
 import hashlib
 import io
 import json
@@ -62,7 +61,7 @@ class Location(NamedTuple):
 
 def pack(response: Response) -> Packed:
     """A response as one gzipped WARC record. Any thread may call this."""
-    now = dt.datetime.now(dt.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     kept = [(name, value) for name, value in response.headers.items() if name not in HEADERS_LEFT_OUT]
     http = _head("HTTP/1.1 200 OK", [*kept, ("content-length", len(response.body))])
     digest = hashlib.sha256(response.body).hexdigest()
@@ -81,9 +80,8 @@ def pack(response: Response) -> Packed:
 
 
 def _head(first_line: str, fields: Iterable[tuple[str, object]]) -> bytes:
-    lines = [first_line, *(f"{name}: {value}" for name, value in fields)]
-    flat = (line.replace("\r", " ").replace("\n", " ") for line in lines)
-    return ("\r\n".join(flat) + "\r\n\r\n").encode("latin-1", "replace")
+    lines = [f"{name}: {value}".replace("\r", " ").replace("\n", " ") for name, value in fields]
+    return "\r\n".join([first_line, *lines, "", ""]).encode("latin-1", "replace")
 
 
 class RawWriter:
