@@ -30,8 +30,12 @@ def has_word_list(language: str) -> bool:
 @lru_cache(maxsize=2000)
 def is_letter_of(character: str, language: str) -> bool:
     """Whether more of the language's words have it than a few borrowed ones."""
-    words = _sorted_words(language)
-    return character.isascii() or words[:].count(character.encode()) > len(words) / 20_000
+    if character.isascii():
+        return True
+    words, place = _sorted_words(language), -1
+    return all(
+        (place := words.find(character.encode(), place + 1)) >= 0 for _ in range(len(words) // 20_000 + 1)
+    )
 
 
 @lru_cache(maxsize=20_000)

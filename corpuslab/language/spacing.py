@@ -18,7 +18,7 @@ def without_odd_spaces(text: str) -> str:
 
 def needs_no_space(before: str, after: str) -> bool:
     """Whether two lines meet in Chinese or Japanese, where a line may end in the middle of a word."""
-    return bool(_SEAM.fullmatch(before[-1:] + after[:1]))
+    return after > "\u3000" and bool(_SEAM.fullmatch(before[-1:] + after[:1]))
 
 
 def unwrapped(source: str) -> str:

@@ -141,8 +141,10 @@ def _read_response(settings: Settings, response: Response, name: str, listing: L
 
 def file_name(response: Response) -> str:
     """The name that the server gives a file, else the last step of its address."""
-    message = Message()
-    message["content-disposition"] = response.headers.get("content-disposition", "")
-    steps = urlsplit(response.url).path.rstrip("/")
-    name = message.get_filename() or unquote(steps.rpartition("/")[2])
+    name = None
+    if disposition := response.headers.get("content-disposition"):
+        message = Message()
+        message["content-disposition"] = disposition
+        name = message.get_filename()
+    name = name or unquote(urlsplit(response.url).path.rstrip("/").rpartition("/")[2])
     return re.split(r"[/\\]", name)[-1].encode("utf-8", "replace").decode() or "index"

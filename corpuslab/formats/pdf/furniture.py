@@ -12,7 +12,7 @@ from corpuslab.language.resources import NEVER, pattern, settings
 HEADER, FOOTER, RIM = 0.22, 0.16, 0.09
 MAX_LINES = 10
 
-_NUMBER = re.compile(r"(?<!\d)\d{1,4}(?!\d)")
+_NUMBER = re.compile(r"\d(?<!\d\d)\d{0,3}(?!\d)")  # a pattern that opens with a look back is slow to find
 _Sighting = tuple[int, float, Line]
 
 

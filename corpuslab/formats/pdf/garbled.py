@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from corpuslab.formats.pdf.layer import BREAK, PdfPage
@@ -86,9 +86,9 @@ def _is_garbled(text: str, encoded: bytes, kinds: bytes, least: int) -> bool:
     if size < least / 3:
         return False
     # One that a space follows is a bullet or a tick box.
-    unknown = kinds.count(b"?") - kinds.count(b"? ") + text.count("\ufffd") - text.count("\ufffd ")
+    unknown = kinds.count(b"?") - kinds.count(b"? ") if b"?" in kinds else 0
     if b"\xee" in encoded or b"\xef" in encoded:
-        unknown += sum(map(len, _UNMAPPED.findall(text)))
+        unknown += sum(map(len, _UNMAPPED.findall(text))) + text.count("\ufffd") - text.count("\ufffd ")
     if unknown > max(size / 8, 2):
         return True
     if size < least:
@@ -108,7 +108,8 @@ def check_words(page: PdfPage, language: str) -> None:
     text = "\n".join([line.text for line in page.lines])
     middle = text[len(text) // 2 :][:400] if len(text) > 800 else text
     is_plain = len(middle.encode("ascii", "ignore")) > 0.97 * len(middle)
-    if is_plain and sum(is_word(word, language) for word in _LONG_WORD.findall(middle)[:4]) > 2:
+    first = islice(_LONG_WORD.finditer(middle), 4)
+    if is_plain and sum(is_word(word[1], language) for word in first) > 2:
         return
     words = _sample(text)
     known = _known(words, language) if len(words) >= FEWEST else set()
@@ -163,7 +164,7 @@ def known_share(text: str, language: str) -> float:
     return len(_known(words, language)) / (len(words) or 1)
 
 
-_LONG_WORD = re.compile(r"(?<= )[a-z]{5,}(?= )")
+_LONG_WORD = re.compile(r" ([a-z]{5,})(?= )")
 _PUNCTUATION = ".,;:!?()[]\"'«»“”„‘’…-–—*•`&،؛؟।"
 _SPACELESS = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3000-\ud7af]")
 # Addresses, codes, formulas, compounds and cut words are in no word list. Nor are scripts without spaces.
