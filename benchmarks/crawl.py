@@ -2,6 +2,7 @@
 
 All on loopback, with 20 hosts. The two Scrapy spiders are in `crawl_clients.py`; they save the pages, but
 keep no ledger and cannot resume. The real pages are those of Zyte's benchmark, with their links rewritten.
+`python benchmarks/crawl.py frontier` measures a frontier of five million URLs instead, in about five minutes.
 """
 
 import gzip
@@ -64,7 +65,7 @@ def speed():
             ours, tutorial, tuned = (cost(one, seeds, HOSTS * size) for one in ("ours", "tutorial", "tuned"))
         job = f"{name} pages, {statistics.mean(sizes) / 1000:.0f} kB"
         rows.append(against(job, "Scrapy, as in its tutorial", ours, tutorial, 3))
-        rows.append(against(job, "Scrapy, tuned", ours, tuned, 1))
+        rows.append(against(job, "Scrapy, tuned", ours, tuned, 2))
     show(rows, "CPU ms a page, with no delay and start-up aside:")
 
 
@@ -78,7 +79,7 @@ def cost(client, seeds, expected):
 
 def delays():
     rows = []
-    for delay, size in [(1, 10), (0.25, 40)]:
+    for delay, size in [(1, 6), (0.25, 20)]:
         pages, urls = flaky_site(HOSTS, size, failing=0)
         for stage, start in [(cl.download, urls), (cl.crawl, urls[::size])]:
             with Web(pages) as web, tempfile.TemporaryDirectory() as place:
@@ -136,5 +137,5 @@ print(f"- {{len(pages)}} pages fetched, {{pages.attrs['waiting']:,}} URLs waitin
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (speed, delays, faults, frontier)}
-    for name in sys.argv[1:] or parts:
+    for name in sys.argv[1:] or ["speed", "delays", "faults"]:
         parts[name]()

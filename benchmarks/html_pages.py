@@ -125,7 +125,7 @@ def main(root: Path) -> None:
             score = f1(pages, results) or snippet_f1(pages, results)
             faults = {"lost": lost(pages, results), "wrong dates": wrong_dates(pages, results)}
             rows.append({"pages": f"{name}, {len(pages)}", "": label, "F1": score} | faults | shares)
-    show([against(f"{sum(map(len, sets.values()))} pages, CPU s", "trafilatura", *seconds.values(), 3)])
+    show([against(f"{sum(map(len, sets.values()))} pages, CPU s", "trafilatura", *seconds.values(), 5)])
     show(rows)
 
 

@@ -1,7 +1,9 @@
 """PDFs
 
 Files published by Italian towns, on one worker. `cl.ingest` reads, repairs, identifies the language and
-stores. pdftotext (poppler) must be installed.
+stores. pdftotext (poppler) must be installed. PDFium is the library that reads the files for corpuslab: its
+row is the bare extraction, which the whole stage cannot outrun. `python benchmarks/pdf.py pdfplumber` adds
+pdfplumber, which takes another minute.
 """
 
 import csv
@@ -26,6 +28,14 @@ import sys, time, pandas, corpuslab as cl
 ingest, corpus = cl.ingest, cl.Corpus(sys.argv[2], language="it")
 print(time.process_time())
 ingest(corpus, sys.argv[1], workers=1)
+"""
+PDFIUM = """
+import sys, pathlib, pypdfium2
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    with pypdfium2.PdfDocument(path.read_bytes()) as pdf:
+        for page in pdf:
+            page.get_textpage().get_text_range()
+            page.close()
 """
 PLUMBER = """
 import sys, pathlib, pdfplumber
@@ -77,10 +87,12 @@ def report_speed(files: list[Path], pages: int, scratch: Path) -> None:
     ours, poppler = whole - float(imports), timed(list, map(pdftotext, files))[1]
     job = f"{len(files)} PDFs with a text layer, {pages} pages, CPU s"
     rows = [
-        against(job, "pdftotext", ours, poppler),
-        against("the same, with Python's start and imports", "pdftotext", whole, poppler),
-        against("the same", "pdfplumber", whole, timed(python, PLUMBER, folder)[1], 20),
+        against(job, "pdftotext", ours, poppler, 3),
+        against("the same, with Python's start and imports", "pdftotext", whole, poppler, None),
+        against("the same", "PDFium alone", whole, timed(python, PDFIUM, folder)[1], None),
     ]
+    if "pdfplumber" in sys.argv:
+        rows.append(against("the same", "pdfplumber", whole, timed(python, PLUMBER, folder)[1], 20))
     show(rows)
 
 

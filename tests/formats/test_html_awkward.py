@@ -237,6 +237,22 @@ def test_a_wrong_encoding_is_overruled(text, real, declared):
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("The club paid £115m for him, £14m more than its rivals, and £800,000 a month. " * 4, "cp1252"),
+        ("Az első fő előadó szerint a jövő idő erős, és a következő lehetőség is előtte áll. " * 4, "cp1250"),
+    ],
+)
+def test_a_right_encoding_stands_against_a_browsers_guess(text, encoding):
+    assert read_html(f"<meta charset={encoding}><p>{text}".encode(encoding), "en").text == text.strip()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_is_no_part_of_the_text(encoding):
+    assert whole_text(f"<p>{GERMAN}".encode(encoding)) == GERMAN
+
+
 def test_a_stray_byte_does_not_garble_the_rest():
     assert (
         read_html(f"<meta charset=utf-8><p>{GERMAN}".encode() + b" Caf\xe9.", "de").text == f"{GERMAN} Café."
