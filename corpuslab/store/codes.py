@@ -113,8 +113,7 @@ def coders(folder: Folder) -> list[str]:
 
 
 def coder_named(folder: Folder, name: object) -> str:
-    """`anna` is the `Anna` who coded yesterday. With no name, it is the user's login."""
-    return labels.spelt_as(labels.labeller_named(name, "coder"), coders(folder))
+    return labels.labeller_named(name, coders(folder), "coder")
 
 
 def checked_codes(codes: Any) -> list[str]:
@@ -165,7 +164,7 @@ def every_code(corpus: StoredCorpus, scheme: str | None = None) -> pl.DataFrame:
 
 
 def settled(given: pl.DataFrame) -> pl.DataFrame:
-    """A row for each line and scheme, with the code that most coders gave; in a tie, the latest."""
+    """A row for each line and scheme, with the code that most coders gave, or null in a tie."""
     return labels.by_majority(given.filter(~pl.col("lost")), ["scheme", *PLACE], "code")
 
 

@@ -18,6 +18,7 @@ from corpuslab.validate import as_list
 CLASSES = ("correct", "other", "wrong")
 MAX_CLASSES = 30
 COLUMNS = ("id", "label", "labeller", "time")
+RULING = " (ruling)"  # after a labeller's name, it marks a label that was given to settle a dispute
 
 
 def classes_of(folder: Folder) -> list[str]:
@@ -63,11 +64,17 @@ def class_named(label: object, classes: Sequence[str], kind: str = "label") -> s
 def spelt_as(typed: object, known: Iterable[str]) -> str:
     """The known name that differs from this in case or spacing alone, or else this."""
     name = " ".join(str(typed).split())
-    return next((one for one in known if one.casefold() == name.casefold()), name)
+    alike = [one for one in known if one.casefold() == name.casefold()]
+    return alike[0] if alike and name not in alike else name
 
 
-def labeller_named(name: object, parameter: str = "labeller") -> str:
-    """The given name, or else the user's login."""
+def labellers(folder: Folder) -> list[str]:
+    names = folder.column("SELECT DISTINCT labeller FROM labels")
+    return sorted({name.removesuffix(RULING) for name in names})
+
+
+def labeller_named(name: object, known: Iterable[str], parameter: str = "labeller") -> str:
+    """`anna` is the `Anna` who is `known` from yesterday. With no name, it is the user's login."""
     if name is None:
         try:
             return getpass.getuser()
@@ -75,7 +82,7 @@ def labeller_named(name: object, parameter: str = "labeller") -> str:
             raise CorpusError(f"Say who you are, as in {parameter}='Anna'.") from None
     if not isinstance(name, str) or not name.strip():
         raise CorpusError(f"{parameter} must be a name, not {name!r}.")
-    return " ".join(name.split())
+    return spelt_as(name, known)
 
 
 def now() -> str:
@@ -109,11 +116,19 @@ def every_label(folder: Folder) -> pl.DataFrame:
 
 
 def by_majority(given: pl.DataFrame, item: Sequence[str], answer: str) -> pl.DataFrame:
-    """Of answers, oldest first, a row for each item: with the answer that most gave; in a tie, the latest."""
-    ranked = given.with_row_index("_order").sort(pl.len().over(*item, answer), "_order")
-    return ranked.unique(item, keep="last").sort("_order").drop("_order")
+    """Of answers, oldest first, a row for each item: with the answer that most gave, or null in a tie."""
+    counted = given.with_row_index("_order").with_columns(_votes=pl.len().over(*item, answer))
+    leading = counted.filter(pl.col("_votes") == pl.col("_votes").max().over(item))
+    clear = leading.with_columns(pl.when(pl.col(answer).n_unique().over(item) == 1).then(answer))
+    return clear.unique(item, keep="last").sort("_order").drop("_order", "_votes")
 
 
 def settled(folder: Folder) -> pl.DataFrame:
-    """`id, label`: the label that most labellers gave each document; in a tie, the latest."""
-    return by_majority(every_label(folder), ["id"], "label").select("id", "label").sort("id")
+    """`id, label, differ` for each labelled document. `differ` says that it was given different labels.
+
+    The label is that of the latest ruling, or else that of most labellers. A tie is a dispute, and has none.
+    """
+    given = every_label(folder).with_columns(differ=pl.col("label").n_unique().over("id") > 1)
+    rulings = given.filter(pl.col("labeller").str.ends_with(RULING))
+    ranked = pl.concat([by_majority(given, ["id"], "label"), rulings])
+    return ranked.unique("id", keep="last").select("id", "label", "differ").sort("id")

@@ -31,7 +31,8 @@ def classify(corpus: StoredCorpus, *, learn: bool = True, workers: Workers = Non
     With no training, rules tell a comune's delibera or determina (`correct`) from its `other` documents and
     from `wrong` ones. Given ten labels or more, in any classes, a model learns from them, and takes over if
     it beats the rules in cross-validation. A person's label always wins, and `guess` is then what the
-    classifier said without seeing it. `learn=False` gives the rules' verdicts, whatever people said.
+    classifier said without seeing it. A document that labellers are tied on has no person's label until the
+    dispute is settled. `learn=False` gives the rules' verdicts, whatever people said.
 
     >>> cl.classify(corpus)["label"].value_counts()
     """
@@ -108,7 +109,7 @@ def _guesses(
     whole: StoredCorpus, learn: bool, workers: Workers
 ) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
     """Each document's `id` and `given` label, and the verdicts of each classifier that can be had."""
-    given = store.settled(whole.folder).rename({"label": "given"})
+    given = store.settled(whole.folder).select("id", given="label")
     documents = whole.table(["id"]).join(
         given if learn else given.clear(), on="id", how="left", maintain_order="left"
     )

@@ -13,7 +13,7 @@ import polars as pl
 from corpuslab.analyse.stats import chi_square, fisher, holm, size_to_tell, wilson
 from corpuslab.analyse.strategies import sampling
 from corpuslab.analyse.strategies.classify import no_classifier, verdicts
-from corpuslab.errors import CorpusError, listed
+from corpuslab.errors import CorpusError, counted, listed
 from corpuslab.store import labels as store
 from corpuslab.store.views import StoredCorpus
 from corpuslab.store.web import searches
@@ -28,6 +28,7 @@ MEASURES = {
 
 TEST_COLUMNS = ["measure", "first", "second", "difference", "p", "p_adjusted", "differ", "more_labels"]
 TIES_NAMED = 4
+DISPUTES_NAMED = 10
 MOST_LABELS = 5000  # that anyone would read for one strategy
 SOURCES = {
     "labels": "These shares rest on people's labels.",
@@ -49,7 +50,7 @@ def compare_strategies(
     """Tells which way of querying brings the highest share of wanted documents.
 
     The columns are `strategy, n, precision, low, high, acceptable, acceptable_low, acceptable_high, basis`,
-    each class's share, and more.
+    each class's `share_` and the `count_` of its labels, and more.
 
     `labels` is a corpus, or a table `strategy, label` with a `count` column if it holds totals. `precision`
     is the share of the `target` class (the first, `correct`), and `acceptable` that of all classes but the
@@ -57,7 +58,9 @@ def compare_strategies(
 
     For a corpus, `basis` says where the shares come from: people's `labels` once the sample is complete; the
     `classifier` while there are none; in between, the classifier `corrected` by the labels so far. A corpus
-    also gives each strategy's size, cost and relative recall. See `strategy_tests` and `strategy_verdict`.
+    also gives the sample's size (`sampled`), how much of it is `unlabelled` or `disputed`, and each
+    strategy's size, cost and relative recall. A document that labellers are tied on is not counted until
+    someone settles it in `cl.label`. See `strategy_tests` and `strategy_verdict`.
 
     >>> cl.compare_strategies(corpus)
     """
@@ -68,7 +71,8 @@ def compare_strategies(
     if isinstance(labels, StoredCorpus):
         known = store.classes_of(labels.folder) if classes is None else store.checked_classes(classes)
         names = sampling.strategy_names(labels) or [sampling.WHOLE]
-        evidence, basis = _corpus_evidence(labels, basis)
+        found = _found(labels)
+        evidence, basis = _corpus_evidence(labels, found, basis)
     elif basis in ("auto", "labels"):
         known = store.checked_classes(store.CLASSES if classes is None else classes)
         (names, evidence), basis = _table_evidence(labels), "labels"
@@ -86,9 +90,12 @@ def compare_strategies(
         | _estimates(evidence.filter(pl.col("strategy") == name), wanted, known, basis, confidence)
         for name in names
     ]
-    table = pd.DataFrame(rows)
+    table, disputes = pd.DataFrame(rows), {}
     if isinstance(labels, StoredCorpus):
-        table = _with_yield(table, labels, evidence, best)
+        table = _with_yield(_with_clicks(table, found, known), labels, evidence, best)
+        disputes = _disputes(labels, found)
+    else:
+        table = _with_sums(table, evidence, {f"count_{name}": _seen_as("label", name) for name in known})
     for name, lack in _lacking(table).items():
         warnings.warn(f"The strategy {name!r} has {lack}, so it is not compared.", stacklevel=2)
     sizes = table[[columns[2] for columns in MEASURES.values()]].min(axis=1)
@@ -99,6 +106,7 @@ def compare_strategies(
         "classes": known,
         "wanted": wanted,
         "confidence": confidence,
+        **disputes,
     }
     return table
 
@@ -122,21 +130,30 @@ def _table_evidence(table: pd.DataFrame) -> tuple[list[str], pl.DataFrame]:
     return rows["strategy"].unique(maintain_order=True).to_list(), labelled.with_columns(seen="weight")
 
 
-def _corpus_evidence(corpus: StoredCorpus, basis: str) -> tuple[pl.DataFrame, str]:
-    """Rows of `strategy, id, label` that stand for `weight` documents each; `seen` marks a person's."""
-    found = sampling.with_sampled(corpus, sampling.members(corpus))
+def _found(corpus: StoredCorpus) -> pl.DataFrame:
+    """`strategy, id` and what people made of each: it is `sampled`, `read`, `given` a label, or `disputed`.
+
+    `seen` marks the labels that count. One from outside a strategy's sample was chosen for some other reason,
+    and would bias its share.
+    """
+    given = store.settled(corpus.folder).rename({"label": "given"})
+    found = sampling.with_sampled(corpus, sampling.members(corpus), given["id"])
     if found.is_empty():
         raise CorpusError(
             "No strategy has a document. Run cl.search, cl.download and cl.convert first, or widen the view."
         )
-    given = store.settled(corpus.folder).rename({"label": "given"})
+    read, has_label = pl.col("differ").is_not_null(), pl.col("given").is_not_null()
     found = found.join(given, on="id", how="left", maintain_order="left").with_columns(
-        strategies=pl.len().over("id")
+        sampled=pl.col("sampled") | read.all().over("strategy"), read=read, strategies=pl.len().over("id")
     )
-    # A label from outside a strategy's sample was chosen for some other reason, and would bias its share.
-    has_label = pl.col("given").is_not_null()
-    found = found.with_columns(seen=has_label & (pl.col("sampled") | has_label.all().over("strategy")))
-    if basis == "auto" and not (found["sampled"] & ~found["seen"]).any():
+    return found.with_columns(
+        seen=pl.col("sampled") & has_label, disputed=pl.col("sampled") & read & ~has_label
+    )
+
+
+def _corpus_evidence(corpus: StoredCorpus, found: pl.DataFrame, basis: str) -> tuple[pl.DataFrame, str]:
+    """Rows of `strategy, id, label` that stand for `weight` documents each; `seen` marks a person's."""
+    if basis == "auto" and found["seen"].any() and found.filter("sampled")["read"].all():
         basis = "labels"
     if basis != "labels":
         found = found.join(verdicts(corpus).select("id", "guess"), on="id", maintain_order="left")
@@ -149,7 +166,8 @@ def _corpus_evidence(corpus: StoredCorpus, basis: str) -> tuple[pl.DataFrame, st
     if basis == "classifier":
         return found.with_columns(label="guess", weight=1.0, seen=0), basis
     if not found["seen"].any():
-        raise CorpusError("No document of the samples has a label yet. cl.label(corpus) asks for them.")
+        lack = "that the labellers agree on" if found["disputed"].any() else "yet"
+        raise CorpusError(f"No document of the samples has a label {lack}. cl.label(corpus) asks for them.")
     return _weighted(found if basis == "corrected" else found.with_columns(guess=pl.lit(""))), basis
 
 
@@ -159,9 +177,9 @@ def _weighted(found: pl.DataFrame) -> pl.DataFrame:
     Where none of a class is labelled, the classifier's word is all there is.
     """
     stratum = ["strategy", "guess"]
-    counted = found.with_columns(size=pl.len().over(stratum), labelled=pl.col("seen").sum().over(stratum))
+    sized = found.with_columns(size=pl.len().over(stratum), labelled=pl.col("seen").sum().over(stratum))
     only_guessed = (pl.col("labelled") == 0) & (pl.col("guess") != "")
-    return counted.filter(pl.col("seen") | only_guessed).with_columns(
+    return sized.filter(pl.col("seen") | only_guessed).with_columns(
         label=pl.when("seen").then("given").otherwise("guess"),
         weight=pl.when("seen").then(pl.col("size") / pl.col("labelled")).otherwise(1.0),
         seen=pl.col("seen").cast(pl.Int64),
@@ -205,6 +223,35 @@ def _effective_size(rows: pl.DataFrame, wanted: Sequence[str]) -> float:
     return round(float(np.clip(mean * (1 - mean) / (within + between) - 1, 0, size.sum())), 1)
 
 
+def _seen_as(column: str, label: str) -> pl.Expr:
+    return pl.when(pl.col(column) == label).then("seen")
+
+
+def _with_sums(table: pd.DataFrame, rows: pl.DataFrame, columns: dict[str, pl.Expr]) -> pd.DataFrame:
+    sums = rows.group_by("strategy").agg(**{name: column.sum() for name, column in columns.items()})
+    return _with_counts(table, sums.to_pandas())
+
+
+def _with_counts(table: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
+    counts = counts.set_index("strategy").reindex(table["strategy"], fill_value=0)
+    return table.join(counts.astype("int64"), on="strategy")
+
+
+def _with_clicks(table: pd.DataFrame, found: pl.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
+    """Adds what became of each strategy's sample. The parts add up to `sampled`."""
+    parts = {f"count_{name}": _seen_as("given", name) for name in classes}
+    parts |= {"disputed": pl.col("disputed"), "unlabelled": pl.col("sampled") & ~pl.col("read")}
+    return _with_sums(table, found, {"sampled": pl.col("sampled")} | parts)
+
+
+def _disputes(corpus: StoredCorpus, found: pl.DataFrame) -> dict[str, Any]:
+    """`disputes` names the documents that labellers are tied on; `decided` counts those no longer so."""
+    tied = corpus.table(["id", "title", "name", "url"]).join(found.filter("disputed"), on="id", how="semi")
+    names = tied.sort("id").select(pl.coalesce(pl.col("title", "name", "url", "id").replace("", None)))
+    decided = found.filter("seen", "differ")["id"].n_unique()
+    return {"disputes": names.to_series().to_list(), "decided": decided}
+
+
 def _with_yield(
     table: pd.DataFrame, corpus: StoredCorpus, evidence: pl.DataFrame, best: list[str]
 ) -> pd.DataFrame:
@@ -216,8 +263,7 @@ def _with_yield(
         .agg(documents=pl.len(), characters=pl.col("characters").sum(), only_here=pl.col("alone").sum())
     )
     for part in (sizes.to_pandas(), searches.costs(corpus.folder)):
-        counts = part.set_index("strategy").reindex(table["strategy"], fill_value=0).astype("int64")
-        table = table.join(counts, on="strategy")
+        table = _with_counts(table, part)
     correct = (table["precision"] * table["documents"]).where(table["documents"] > 0, 0).round(9)
     # A document that several strategies found is shared out between them, so that it counts once.
     hits = evidence.filter(pl.col("label").is_in(best))
@@ -307,7 +353,47 @@ def strategy_verdict(comparison: StoredCorpus | pd.DataFrame) -> str:
         *_left_out(table),
         SOURCES[table["basis"].iloc[0]],
     ]
-    return "\n\n".join([*paragraphs, " ".join(closing)])
+    clicks = " ".join([*_clicks(table, wanted["precision"]), *_disputed(table, wanted["precision"])])
+    return "\n\n".join(filter(None, [*paragraphs, " ".join(closing), clicks]))
+
+
+def _tally(table: pd.DataFrame, classes: Sequence[str]) -> tuple[pd.Series, pd.Series]:
+    """Each strategy's labels of these classes, and all its labels."""
+    counts = table.filter(regex="^count_")
+    return counts.filter([f"count_{name}" for name in classes]).sum(axis=1), counts.sum(axis=1)
+
+
+def _clicks(table: pd.DataFrame, classes: Sequence[str]) -> list[str]:
+    hits, labelled = _tally(table, classes)
+    rows = zip(table["strategy"], hits, labelled, strict=True)
+    if not (parts := [f"{hit:,} of {n:,} ({hit / n:.0%}) for “{name}”" for name, hit, n in rows if n]):
+        return []
+    sentences = [f"People labelled as {' or '.join(classes)} {listed(parts)}."]
+    if "unlabelled" in table and table["unlabelled"].any():
+        rows = table[table["unlabelled"] > 0].to_dict("records")
+        left = [f"{row['unlabelled']:,} of {row['sampled']:,} for “{row['strategy']}”" for row in rows]
+        sentences.append(f"Still to be labelled in the sample are {listed(left)}.")
+    return sentences
+
+
+def _disputed(table: pd.DataFrame, classes: Sequence[str]) -> list[str]:
+    sentences = []
+    if decided := table.attrs.get("decided"):
+        sentences.append(f"A majority or a ruling decided {counted(decided)} that labellers differed on.")
+    if disputes := table.attrs.get("disputes"):
+        names = [f"“{name[:80]}”" for name in disputes[:DISPUTES_NAMED]]
+        names += [f"{len(disputes) - len(names):,} more"] * (len(disputes) > len(names))
+        rows = zip(table["strategy"], *_tally(table, classes), table["disputed"], strict=True)
+        spans = [
+            f"“{name}” between {hit / (n + tied):.0%} and {(hit + tied) / (n + tied):.0%}"
+            for name, hit, n, tied in rows
+            if tied
+        ]
+        sentences += [
+            f"The counts leave out {counted(len(disputes))} that labellers are tied on: {listed(names)}.",
+            f"Settling the disputes in the labelling tool will put {listed(spans)}.",
+        ]
+    return sentences
 
 
 def _leader(table: pd.DataFrame, pairs: pd.DataFrame, measure: str, kind: str) -> str:

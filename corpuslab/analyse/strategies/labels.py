@@ -41,6 +41,10 @@ def labels(corpus: StoredCorpus) -> pd.DataFrame:
     return corpus.result(given.join(corpus.table(["id"]), on="id", how="semi", maintain_order="left"))
 
 
+def _named(corpus: StoredCorpus, labeller: str | None) -> str:
+    return store.labeller_named(labeller, store.labellers(corpus.folder))
+
+
 def set_labels(
     corpus: StoredCorpus,
     labels: Mapping[str, str],
@@ -54,7 +58,7 @@ def set_labels(
     """
     if not isinstance(labels, Mapping | pd.Series):
         raise CorpusError("Give each id its label, as in {id: 'correct'}. For a table, use cl.import_labels.")
-    name = store.labeller_named(labeller)
+    name = _named(corpus, labeller)
     rows = [(str(id), label, name) for id, label in labels.items()]
     with corpus.folder.transaction():
         store.set_classes(corpus.folder, classes)
@@ -68,7 +72,7 @@ def remove_labels(
 
     >>> cl.remove_labels(corpus, cl.labels(corpus), "Anna")  # doctest: +SKIP
     """
-    return store.remove(corpus.folder, document_ids(ids), store.labeller_named(labeller))
+    return store.remove(corpus.folder, document_ids(ids), _named(corpus, labeller))
 
 
 def export_labels(
@@ -90,7 +94,7 @@ def export_labels(
 
     >>> cl.export_labels(corpus, "sample.xlsx", 50, labeller="Anna")  # doctest: +SKIP
     """
-    file, name = sheet_path(path), store.labeller_named(labeller)
+    file, name = sheet_path(path), _named(corpus, labeller)
     known = store.classes_after(corpus.folder, classes)
     given = store.every_label(corpus.folder)
     if file.exists() and not set(_rows(corpus, file, known, None, name)) <= set(given.drop("time").rows()):
@@ -110,7 +114,8 @@ def export_labels(
     write_table(
         sheet, file, widths={"label": 16, "url": 30, "title": 40, "text": 120}, menus={"label": known}
     )
-    sampling.keep_draw(corpus, size, seed, None if classes is None else known)
+    store.set_classes(corpus.folder, None if classes is None else known)
+    sampling.keep_draw(corpus, size, seed, begun=True)
     return file
 
 
@@ -127,7 +132,7 @@ def import_labels(
     """
     with corpus.folder.transaction():
         store.set_classes(corpus.folder, classes)
-        name = labeller and store.labeller_named(labeller)
+        name = labeller and _named(corpus, labeller)
         rows = _rows(corpus, table, store.classes_of(corpus.folder), name)
         store.save(corpus.folder, rows)
     return len(rows)
@@ -154,13 +159,16 @@ def _rows(
     if nameless := [label for name, label, _ in cells if not name]:
         raise CorpusError(f"A row labelled {nameless[0]!r} has no {key}. No label was saved.")
     given: dict[tuple[str, str], str] = {}
+    people = set(store.labellers(corpus.folder))
     for row, id in matching_rows(corpus, key, [name for name, _, _ in cells]).select("row", "id").rows():
         name, typed, who = cells[row]
         try:
             label = store.class_named(typed, classes)
         except CorpusError as error:
             raise CorpusError(f"{name}: {error} No label was saved.") from None
-        if given.setdefault((id, labeller or store.labeller_named(who or fallback)), label) != label:
+        who = labeller or store.labeller_named(who or fallback, people)
+        people.add(who)
+        if given.setdefault((id, who), label) != label:
             raise CorpusError(
                 f"The table gives {name} two different labels by one labeller. No label was saved."
             )
@@ -184,6 +192,7 @@ def agreement(labels: StoredCorpus | pd.DataFrame) -> pd.DataFrame:
     >>> cl.agreement(cl.codes(corpus))
     """
     wide, rows = _by_person(labels), []
+    wide = wide.drop(columns=[name for name in wide if str(name).endswith(store.RULING)])  # not given blind
     keys = ["scheme"] if "scheme" in wide.index.names else []
     for scheme, part in wide.groupby(level="scheme") if keys else [(None, wide)]:
         for first, second in combinations(part.columns, 2):
@@ -198,8 +207,9 @@ def agreement(labels: StoredCorpus | pd.DataFrame) -> pd.DataFrame:
 def disagreements(labels: StoredCorpus | pd.DataFrame) -> pd.DataFrame:
     """Lists the documents that labellers differ on, or the lines that coders do, to be read again.
 
-    The columns are `id` and one for each labeller. Given the table of `cl.codes`, they are `left, match,
-    right, scheme, document, start, end` and one for each coder, and `cl.code` takes the result.
+    The columns are `id` and one for each labeller; `cl.label` lets someone settle them. Given the table of
+    `cl.codes`, they are `left, match, right, scheme, document, start, end` and one for each coder, and
+    `cl.code` takes the result.
 
     >>> cl.disagreements(corpus)
     >>> cl.disagreements(cl.codes(corpus))

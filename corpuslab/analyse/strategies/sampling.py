@@ -1,7 +1,6 @@
 """Which strategy found which document, and a random sample of each strategy's."""
 
 import hashlib
-from collections.abc import Iterable
 
 import pandas as pd
 import polars as pl
@@ -81,21 +80,41 @@ def to_label(corpus: StoredCorpus, size: int, seed: int) -> list[str]:
     return ids
 
 
-def keep_draw(corpus: StoredCorpus, size: int, seed: int, classes: Iterable[str] | None) -> None:
-    """Remembers a sample that is to be labelled, so that a comparison counts its labels, and its classes."""
-    labels.set_classes(corpus.folder, classes)
-    sizes = corpus.folder.recall("label_samples", {})
-    corpus.folder.remember("label_samples", sizes | {str(seed): max(int(size), sizes.get(str(seed), 0))})
+def _draws(corpus: StoredCorpus) -> list[tuple[int, int]]:
+    """The `(seed, size)` of each sample that was offered for labelling. The last is the chosen one."""
+    return [(int(key.split()[0]), size) for key, size in corpus.folder.recall("label_samples", {}).items()]
 
 
-def with_sampled(corpus: StoredCorpus, found: pl.DataFrame) -> pl.DataFrame:
-    """Adds `sampled`: whether the document was drawn for that strategy. Before any draw, all count."""
-    sizes = corpus.folder.recall("label_samples", {})
-    if not sizes:
+def keep_draw(corpus: StoredCorpus, size: int, seed: int, *, begun: bool = False) -> None:
+    """Remembers a sample that is to be labelled, so that a comparison counts its labels.
+
+    Running a notebook with its defaults must not undo a choice. So once there are labels, a larger sample
+    becomes the chosen one only when someone has `begun` it.
+    """
+    draw = int(seed), int(size)
+    others = [one for one in _draws(corpus) if one != draw]
+    chosen = begun or not others or draw[1] < others[-1][1] or not labels.labellers(corpus.folder)
+    if chosen or draw not in _draws(corpus):
+        draws = [*others, draw] if chosen else [draw, *others]
+        corpus.folder.remember("label_samples", {f"{seed} {size}": size for seed, size in draws})
+
+
+def with_sampled(corpus: StoredCorpus, found: pl.DataFrame, read: pl.Series) -> pl.DataFrame:
+    """Adds `sampled`: whether the document is in that strategy's sample. Before any draw, all are.
+
+    The sample is the chosen one, together with any other whose ids have all been `read`. Half of another
+    would be no random sample: it has more of the documents that strategies share.
+    """
+    keys, draws = ["strategy", "id"], _draws(corpus)
+    if not draws:
         return found.with_columns(sampled=True)
-    keys = ["strategy", "id"]
-    draws = pl.concat(drawn(found.select(keys), size, int(seed)) for seed, size in sizes.items())
-    flags = draws.select(keys).unique().with_columns(sampled=True)
+    everything, samples = members(corpus.whole()), []
+    for seed, size in draws:
+        # The tool may have been opened on this view, or on the whole corpus.
+        both = [drawn(found, size, seed), drawn(everything, size, seed).join(found, on=keys, how="semi")]
+        finished = [one for one in both if one.height and one["id"].is_in(read.implode()).all()]
+        samples += finished or both[:1] * ((seed, size) == draws[-1])
+    flags = pl.concat(one.select(keys) for one in samples).unique().with_columns(sampled=True)
     return found.join(flags, on=keys, how="left", maintain_order="left").with_columns(
         pl.col("sampled").fill_null(False)
     )

@@ -124,7 +124,7 @@ def _rows(
     def named(cell: str) -> str:
         return cell if cell in known else next((one for one in known if _spells(cell, one)), cell)
 
-    name = None if scheme is None else labels.labeller_named(scheme, "scheme")
+    name = None if scheme is None else labels.labeller_named(scheme, (), "scheme")
     return [
         Row(line, cells["code"], cells["coder"] or only["coder"], name or named(cells["scheme"] or default))
         for line, cells in zip(found, table, strict=True)
@@ -238,7 +238,7 @@ def set_codes(
         rows, texts = _rows(corpus, lines, scheme, only_coded=True)
         people, replaced = store.coders(folder), 0
         for number, row in enumerate(rows):
-            name = labels.labeller_named(row.coder or None if coder is None else coder, "coder")
+            name = labels.labeller_named(row.coder or None if coder is None else coder, (), "coder")
             people.append(labels.spelt_as(name, people))
             rows[number], people = row._replace(coder=people[-1]), list(dict.fromkeys(people))
         for name in dict.fromkeys(row.scheme for row in rows):

@@ -9,7 +9,7 @@ import polars as pl
 from corpuslab.analyse.groups import Grouping, Groups, group_clauses
 from corpuslab.analyse.stats import wilson
 from corpuslab.analyse.usage.code_sheets import lost_note
-from corpuslab.errors import CorpusError
+from corpuslab.errors import CorpusError, counted
 from corpuslab.query.coded import coded_query
 from corpuslab.store import codes as store
 from corpuslab.store.codes import PLACE
@@ -86,8 +86,9 @@ def code_counts(
 
     The columns are the `group`'s and `scheme, code, frequency, lines, share, low, high, query`. `lines` are
     all the coded lines of the group, and a group with none has no rows. A line counts once: with the code
-    that most coders gave it, in a tie the latest, or with that of one `coder`. `attrs["disputed"]` is how
-    many lines have different codes. `query` gives the row's lines to `cl.concordance`, `cl.trend` and others.
+    that most coders gave it, or with that of one `coder`. A line on which the coders are tied is left out,
+    with a warning. `attrs["disputed"]` is how many lines have different codes. `query` gives the row's lines
+    to `cl.concordance`, `cl.trend` and others.
 
     >>> cl.code_counts(corpus, group="source")
     """
@@ -95,6 +96,10 @@ def code_counts(
     every = _given(corpus, scheme, coder)
     given, name = _found(every), None if coder is None else _coder(corpus, coder)
     lines, keys = store.settled(given).select("scheme", "code", "document"), []
+    if tied := lines["code"].null_count():
+        left_out = f"The coders are tied on {counted(tied, 'line')}, which no count includes."
+        warnings.warn(f"{left_out} cl.disagreements lists the lines, for one more coder.", stacklevel=4)
+        lines = lines.drop_nulls("code")
     totals, parts = lines.select("scheme").unique(maintain_order=True), pl.DataFrame({"query": [""]})
     if group is not None:
         groups = Groups.of(corpus, group)

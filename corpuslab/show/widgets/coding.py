@@ -42,35 +42,22 @@ def code(
 
 
 class Coding(Judging):
-    item, verb, answer = "line", "coded", "code"
+    item, doing, verb, answer = "line", "coding", "coded", "code"
 
     def __init__(
         self, corpus: StoredCorpus, lines: list[Line], codes: list[str], scheme: str, coder: str | None
     ) -> None:
         self.corpus, self.scheme = corpus, scheme
         self.texts = Texts(corpus, (line.document for line in lines))
-        self._given: tuple[object, dict[Line, str]] = (
-            None,
-            {},
-        )  # with the state of the corpus when it was read
-        super().__init__(lines, codes, "")
-        self.name = widgets.Text(description="Who is coding?", placeholder="your name, then Enter")
-        self.name.continuous_update, self.name.style.description_width = False, "initial"
-        self.name.observe(lambda change: self.attempt(lambda: self.begin(change.new)), "value")
-        self.children += (widgets.HBox([self.name, self.text]),)
-        self.controls.layout.display = "none"
-        self.add_class("cl-nameless")
+        # The codes, after the state of the corpus in which they were read.
+        self._given: tuple[object, dict[Line, str]] = None, {}
+        super().__init__(lines, codes, store.coders(corpus.folder))
+        self.children += (widgets.HBox([self.text]),)
         if coder is not None:
             self.begin(coder)
 
     def __repr__(self) -> str:
         return f"<Coding tool for {len(self.items):,} lines; it needs a running notebook>"
-
-    def begin(self, coder: str) -> None:
-        self.person = store.coder_named(self.corpus.folder, coder)
-        self.show(self.next_open(0))
-        self.controls.layout.display, self.name.layout.display = None, "none"
-        self.remove_class("cl-nameless")
 
     def given(self) -> dict[Line, str]:
         if self._given[0] != (state := self.corpus.folder.writes):
@@ -83,8 +70,6 @@ class Coding(Judging):
         return self._given[1]
 
     def store(self, item: Line, answer: str | None) -> None:
-        if not self.person:
-            raise CorpusError("Say first who is coding.")
         given, folder = self.given(), self.corpus.folder
         with folder.transaction():
             store.save(self.corpus, self.scheme, [(item, answer, self.person)])

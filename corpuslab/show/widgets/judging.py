@@ -10,14 +10,19 @@ import anywidget
 import ipywidgets as widgets
 import traitlets
 
+from corpuslab.errors import CorpusError
 from corpuslab.show.tables import NO_MATHS
+from corpuslab.store.labels import labeller_named
 
 KEYS = "1234567890abcdefghijklmnopqrst"  # one for each class that there may be
 LOOK = """
 .cl-judging { outline: none; padding: 4px; border-left: 3px solid transparent; }
 .cl-judging:focus-within { border-left-color: var(--jp-brand-color1, #0072B2); }
 .cl-judging.cl-waiting .cl-step { pointer-events: none; opacity: 0.75; }
-.cl-judging.cl-nameless :is(.cl-keys-on, .cl-keys-off) { display: none; }
+.cl-judging.cl-nameless :is(.cl-keys-on, .cl-keys-off),
+.cl-judging:not(.cl-silent) .cl-no-answer { display: none; }
+.cl-no-answer { border-left: 3px solid var(--jp-warn-color1, #D55E00); padding: 2px 8px; }
+.cl-judging .widget-html-content { line-height: 1.5; }
 .cl-keys-on, .cl-keys-off { color: var(--jp-ui-font-color2, #666); font-size: 12px; margin: 2px; }
 .cl-judging:focus-within .cl-keys-off, .cl-judging:not(:focus-within) .cl-keys-on { display: none; }
 """
@@ -27,6 +32,7 @@ class Keys(anywidget.AnyWidget):
     _esm, _css = Path(__file__).with_name("keys.js").read_text(encoding="utf-8"), LOOK
     key_names = traitlets.List(traitlets.Unicode()).tag(sync=True)
     legend = traitlets.Unicode().tag(sync=True)
+    no_answer = traitlets.Unicode().tag(sync=True)  # shown by the browser when the kernel stays silent
     answers = traitlets.Int().tag(sync=True)  # the browser takes no press until the last one is answered
 
 
@@ -34,13 +40,14 @@ class Judging(widgets.VBox):
     """`place` is the number of the item shown, or the number of `items` once the last is passed.
 
     A subclass says how its answers are read (`given`) and stored (`store`), and shows an item (`present`).
+    Nothing is shown until the tool knows the `person`: from `begin`, or from the box that asks for a name.
     """
 
     children: tuple[widgets.Widget, ...]
-    item, verb, answer = "document", "labelled", "label"
+    item, doing, verb, answer = "document", "labelling", "labelled", "label"
 
-    def __init__(self, items: Sequence[Any], classes: Sequence[str], person: str) -> None:
-        self.items, self.person, self.place = items, person, 0
+    def __init__(self, items: Sequence[Any], classes: Sequence[str], people: Sequence[str]) -> None:
+        self.items, self.people, self.person, self.place = items, people, "", 0
         self.done: list[tuple[int, str | None]] = []  # each answer's place, and the answer that it replaced
         self.choices = {name: self.button(name, partial(self.choose, name)) for name in classes}
         self.back = self.button("Back", lambda: self.show(self.place - 1))
@@ -53,6 +60,10 @@ class Judging(widgets.VBox):
         self.by_key |= {"ArrowLeft": self.back, "ArrowRight": self.skip, "Backspace": self.undo}
         legend += ["← back", "→ skip", "Backspace undo"]
         self.keyboard = Keys(key_names=list(self.by_key), legend="Keys: " + "  ·  ".join(legend))
+        self.keyboard.no_answer = (
+            f"The kernel has not answered: it is busy, or was restarted. Earlier {self.answer}s are safe. "
+            "After a restart, run the notebook again to go on."
+        )
         self.keyboard.on_msg(lambda _, message, buffers: self.press(message["key"]))
         buttons = [
             *self.choices.values(),
@@ -61,12 +72,27 @@ class Judging(widgets.VBox):
             self.skip,
             self.undo,
         ]
-        self.controls = widgets.VBox(
-            [widgets.HBox([self.bar, self.status]), widgets.HBox(buttons, layout={"flex_flow": "row wrap"})]
+        self.buttons = widgets.HBox(buttons, layout={"flex_flow": "row wrap"})
+        self.controls = widgets.VBox([widgets.HBox([self.bar, self.status]), self.buttons])
+        self.controls.layout.display = "none"
+        self.name = widgets.Text(description=f"Who is {self.doing}?", placeholder="your name, then Enter")
+        self.name.continuous_update, self.name.style.description_width = False, "initial"
+        self.name.observe(lambda change: self.attempt(lambda: self.begin(change.new)), "value")
+        so_far = f"{self.verb.capitalize()} so far by: {escape(', '.join(people))}." if people else ""
+        self.asking = widgets.HBox([self.name, widgets.HTML(so_far)])
+        safe = widgets.HTML(
+            f"<small>Each {self.answer} is saved in the corpus at once, and is safe after a restart: "
+            "the tool opens again where you stopped.</small>"
         )
-        super().__init__([self.controls, self.keyboard, self.problem])
-        for name in ("cl-judging", *NO_MATHS.split()):
+        super().__init__([self.asking, safe, self.controls, self.keyboard, self.problem])
+        for name in ("cl-judging", "cl-nameless", *NO_MATHS.split()):
             self.add_class(name)
+
+    def begin(self, person: str) -> None:
+        self.person = labeller_named(person, self.people, "Your name")
+        self.show(self.next_open(0))
+        self.controls.layout.display, self.asking.layout.display = None, "none"
+        self.remove_class("cl-nameless")
 
     def given(self) -> Mapping[Any, str]:
         """This person's answers, as they are stored now."""
@@ -105,6 +131,8 @@ class Judging(widgets.VBox):
         return next((at for at in range(start, total) if self.items[at] not in given), total)
 
     def choose(self, name: str) -> None:
+        if not self.person:
+            raise CorpusError(f"Say first who is {self.doing}.")
         if self.place < len(self.items):
             earlier = self.given().get(self.items[self.place])
             self.store(self.items[self.place], name)
@@ -125,6 +153,7 @@ class Judging(widgets.VBox):
     def show(self, place: int) -> None:
         self.place, given, total = max(place, 0), self.given(), len(self.items)
         item = self.items[self.place] if self.place < total else None
+        self.bar.max = total
         self.bar.value = done = sum(one in given for one in self.items)
         position = f"{self.item.capitalize()} {self.place + 1:,} of {total:,}. " if item else ""
         self.status.value = f"{position}{done:,} of {total:,} {self.verb} by {escape(self.person)}."

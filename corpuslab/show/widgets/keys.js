@@ -1,6 +1,7 @@
 // Lets keys press the buttons of the tool around it, and keeps a second press from judging an unseen item.
 // Only the browser knows when an item appeared, and whether a key is being held down.
 const READING_TIME = 500; // milliseconds; the slowest double click
+const PATIENCE = 4000; // with the kernel, before the user is told that it does not answer
 
 function render({ model, el, signal }) {
   let timer;
@@ -11,13 +12,14 @@ function render({ model, el, signal }) {
     const wait = () => {
       clearTimeout(timer);
       tool.classList.add("cl-waiting");
+      timer = setTimeout(() => tool.classList.add("cl-silent"), PATIENCE);
     };
     const takeKeys = () => tool.focus({ preventScroll: true });
     tool.tabIndex = 0;
     tool.dataset.lmSuppressShortcuts = "true"; // in JupyterLab, 1 would turn the cell into a heading
     const onKey = (event) => {
       const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-      if (key === "Enter" && event.target.matches("input")) setTimeout(takeKeys); // after the coder's name
+      if (key === "Enter" && event.target.matches("input")) setTimeout(takeKeys); // after the name
       if (event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey) return;
       if (!model.get("key_names").includes(key)) return;
       event.preventDefault();
@@ -35,12 +37,16 @@ function render({ model, el, signal }) {
     tool.addEventListener("keydown", onKey, { capture: true, signal });
     tool.addEventListener("click", onClick, { capture: true, signal });
     model.on("change:answers", () => {
-      wait();
+      clearTimeout(timer);
+      tool.classList.remove("cl-silent");
+      tool.classList.add("cl-waiting");
       timer = setTimeout(() => tool.classList.remove("cl-waiting"), READING_TIME);
     });
   };
   el.innerHTML = '<span class="cl-keys-on"></span><span class="cl-keys-off">Click here to use the keys.</span>';
+  el.innerHTML += '<div class="cl-no-answer" role="alert"></div>';
   el.firstChild.textContent = model.get("legend");
+  el.lastChild.textContent = model.get("no_answer");
   attach();
 }
 

@@ -44,8 +44,49 @@ def test_click_back_skip_and_resume(corpus):
     assert (cl.label(corpus, labeller="A").place, cl.label(corpus, labeller="B").place) == (1, 0)
 
 
-def test_a_label_that_cannot_be_saved_is_reported(corpus):
+def test_the_tool_asks_who_is_labelling_and_knows_them_in_any_case(corpus):
+    cl.label(corpus, labeller="Anna").choices["wrong"].click()
     tool = cl.label(corpus)
+    tool.choices["correct"].click()
+    assert len(cl.labels(corpus)) == 1 and not tool.text.value
+    tool.name.value = " anna"
+    assert "Document 2 of 4. 1 of 4 labelled by Anna" in tool.status.value
+    tool.choices["other"].click()
+    tool.undo.click()
+    assert (len(cl.labels(corpus)), tool.place) == (1, 1)
+
+
+def test_the_tool_shows_title_and_date(tmp_path):
+    corpus = cl.Corpus(tmp_path / "news")
+    cl.ingest(corpus, pd.DataFrame({"title": ["<b>Vote"], "date": ["2020-03-04"], "text": ["They voted."]}))
+    heading = cl.label(corpus, labeller="A").address.value
+    assert "&lt;b&gt;Vote" in heading and "2020-03-04" in heading
+
+
+def test_a_dispute_is_settled_in_the_tool(corpus):
+    first, second, third, fourth = cl.label(corpus).ids
+    cl.set_labels(corpus, dict.fromkeys([first, second, third, fourth], "correct"), "A")
+    other = cl.label(corpus, labeller="B")
+    for answer in ("correct", "wrong", "correct"):
+        other.choices[answer].click()
+        assert other.settle.layout.display == "none"  # it would tell B what A said
+    other.choices["correct"].click()
+    assert other.settle.layout.display is None and "A said" not in other.address.value
+    tool = cl.label(corpus, labeller="C")
+    assert tool.settle.description == "Settle 1 dispute"
+    tool.settle.click()
+    assert tool.items == [second] and "A said <b>correct</b>; B said <b>wrong</b>" in tool.address.value
+    tool.choices["other"].click()  # a ruling outranks the others, and need not be one of theirs
+    assert corpus.where(label="other").documents()["id"].tolist() == [second]
+    assert cl.agreement(corpus)[["first", "second", "agreement"]].to_numpy().tolist() == [["A", "B", 0.75]]
+    tool.undo.click()
+    assert cl.compare_strategies(corpus)["disputed"].tolist() == [1]
+    tool.settle.click()
+    assert "Document 1 of 4. 0 of 4 labelled by C" in tool.status.value
+
+
+def test_a_label_that_cannot_be_saved_is_reported(corpus):
+    tool = cl.label(corpus, labeller="A")
     corpus.folder.database.execute("PRAGMA query_only = ON")
     tool.choices["correct"].click()
     assert "That did not work" in tool.problem.value
@@ -57,13 +98,13 @@ def test_labels_are_saved_while_another_process_writes(corpus):
     command = [sys.executable, "-c", code, str(corpus.path)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as writer:
         assert writer.stdout.readline() == "held\n"
-        cl.label(corpus).choices["other"].click()
+        cl.label(corpus, labeller="A").choices["other"].click()
         writer.communicate("\n")
     assert list(given(corpus).values()) == ["other"]
 
 
 def test_own_classes_are_remembered_and_guarded(corpus):
-    cl.label(corpus, classes=["recipe", "junk"]).choices["recipe"].click()
+    cl.label(corpus, labeller="A", classes=["recipe", "junk"]).choices["recipe"].click()
     assert list(cl.label(cl.Corpus(corpus.path)).choices) == ["recipe", "junk"]
     with pytest.raises(cl.CorpusError, match="labelled 'recipe'"):
         cl.label(corpus, classes=["food", "junk"])
@@ -71,7 +112,7 @@ def test_own_classes_are_remembered_and_guarded(corpus):
         cl.set_labels(corpus, {ids_of(corpus)[0]: "correct"})
     with pytest.raises(cl.CorpusError, match="must be a word, not True"):
         cl.label(corpus, classes=[True, False])
-    assert cl.remove_labels(corpus, ids_of(corpus)) == 1
+    assert cl.remove_labels(corpus, ids_of(corpus), "a") == 1
     assert cl.labels(corpus).empty
 
 
@@ -120,11 +161,12 @@ def test_a_bad_sheet_saves_nothing(corpus, columns, message):
     assert cl.labels(corpus).empty
 
 
-def test_most_labellers_win_and_then_the_latest(corpus):
+def test_most_labellers_win_and_a_tie_is_left_to_the_classifier(corpus):
     one, two = ids_of(corpus)[:2]
     for labeller, labels in {"A": ["correct", "correct"], "B": ["correct", "other"], "C": ["wrong"]}.items():
         cl.set_labels(corpus, dict(zip([one, two], labels, strict=False)), labeller)
-    assert cl.classify(corpus)["label"][:2].tolist() == ["correct", "other"]
+    assert cl.classify(corpus)["label"][0] == "correct"
+    assert cl.classify(corpus)["by"][:2].tolist() == ["person", "rules"]
     assert set(cl.disagreements(corpus)["id"]) == {one, two}
     assert cl.agreement(corpus)[["first", "second", "n", "agreement"]].iloc[0].tolist() == ["A", "B", 2, 0.5]
 
@@ -155,12 +197,14 @@ def test_in_jupyterlab_labels_survive_a_restart(tmp_path):
         tool = lab.run(0)
         for number, button in enumerate(["correct", "wrong", "Back", "other"]):
             tool.get_by_text(f"Document {[1, 2, 3, 2][number]} of 3").wait_for()
-            tool.get_by_role("button", name=button, exact=True).click()
+            tool.get_by_role("button", name=button, exact=True).dblclick(delay=60)
         tool.get_by_text("Document 3 of 3. 2 of 3 labelled by A").wait_for()
         tool.get_by_text("costs $5 and $6").first.wait_for()
         lab.page.wait_for_function("document.querySelector('img.widget-image').naturalWidth > 500")
         assert tool.locator("img").count() == 1
         lab.restart()
+        tool.get_by_role("button", name="correct").click()
+        tool.get_by_text("The kernel has not answered").wait_for()
         assert lab.run(1).inner_text().strip() == "False"
         lab.run(0).get_by_text("Document 3 of 3. 2 of 3 labelled by A").wait_for()
         assert lab.outside == []

@@ -146,6 +146,59 @@ def test_a_complete_sample_counts_alone_and_only_for_its_own_strategy(acts):
     assert (set(table["basis"]), set(table["n"])) == ({"labels"}, {10})
 
 
+def clicked_through(tool, seed=0):
+    """Labels at random, so that the classifier cannot guess the answers."""
+    chance, given = np.random.default_rng(seed), {}
+    while tool.place < len(tool.items):
+        given[tool.items[tool.place]] = answer = CLASSES[chance.integers(3)]
+        tool.choices[answer].click()
+    return given
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_finished_sample_counts_whatever_was_opened_before_or_after(acts, seed):
+    cl.label(acts)  # as Run All does
+    given = clicked_through(cl.label(acts, 10, seed=seed, labeller="A"))
+    cl.label(acts)
+    sample = cl.sample(acts, 10, seed=seed)
+    expected = pd.crosstab(sample["strategy"], sample["id"].map(given))
+    table = cl.compare_strategies(acts).set_index("strategy")
+    assert (set(table["basis"]), set(table["n"]), set(table["unlabelled"])) == ({"labels"}, {10}, {0})
+    assert table[[f"count_{name}" for name in CLASSES]].to_numpy().tolist() == expected.to_numpy().tolist()
+    assert table["precision"].tolist() == (expected["correct"] / 10).tolist()
+    view = acts.where(id=[id for id in ids_of(acts) if id != sample["id"][0]])
+    assert set(cl.compare_strategies(view)["basis"]) == {"labels"}
+
+
+def test_a_label_chooses_a_larger_sample_and_a_smaller_one_loses_none(acts):
+    clicked_through(cl.label(acts, 5, labeller="A"))
+    larger = cl.label(acts, 12, labeller="A")
+    larger.choices["correct"].click()
+    table = cl.compare_strategies(acts)
+    assert (set(table["basis"]), set(table["sampled"])) == ({"corrected"}, {12})
+    assert (table.filter(regex="^count_|^disputed|^unlabelled").sum(axis=1) == 12).all()
+    assert "Still to be labelled" in cl.strategy_verdict(table)
+    clicked_through(larger)
+    cl.label(acts, 3, labeller="B").choices["correct"].click()
+    assert set(cl.compare_strategies(acts)["sampled"]) == {12}
+
+
+@pytest.mark.parametrize("order", ["AB", "BA"])
+def test_a_dispute_is_named_and_neither_labeller_wins(acts, order):
+    narrow = acts.where(strategy="narrow")
+    ids = cl.label(narrow, 20).ids
+    said = {"A": dict.fromkeys(ids[:17], "correct") | dict.fromkeys(ids[17:], "wrong")}
+    said["B"] = dict.fromkeys(ids[:3], "other")
+    for person in order:
+        cl.set_labels(acts, said[person], person)
+    table = cl.compare_strategies(narrow)
+    columns = ["basis", "n", "count_correct", "count_other", "count_wrong", "disputed"]
+    assert table[columns].iloc[0].tolist() == ["labels", 17, 14, 0, 3, 3]
+    verdict = cl.strategy_verdict(table)
+    assert "14 of 17 (82%)" in verdict and "between 70% and 85%" in verdict
+    assert len(table.attrs["disputes"]) == 3 and all(name in verdict for name in table.attrs["disputes"])
+
+
 @pytest.mark.parametrize(("labelled", "errors"), [(10, 0.1), (40, 0.05), (40, 0.3)])
 def test_corrected_intervals_hold_the_truth(labelled, errors):
     chance, held, widths = np.random.default_rng(labelled), [], []

@@ -290,8 +290,9 @@ def test_coded_lines_are_a_query_like_any_other(corpus, lines):
 def test_a_line_counts_once_with_the_code_of_most_coders(corpus, lines):
     for coder, codes in {"A": "xxx", "B": "xyy", "C": "yy"}.items():
         cl.set_codes(corpus, lines[: len(codes)].assign(code=list(codes)), coder)
-    counts = cl.code_counts(corpus)
-    assert counts[["code", "frequency"]].to_numpy().tolist() == [["x", 1], ["y", 2]]
+    with pytest.warns(UserWarning, match="tied on 1 line"):
+        counts = cl.code_counts(corpus)
+    assert counts[["code", "frequency"]].to_numpy().tolist() == [["x", 1], ["y", 1]]
     assert counts.attrs["disputed"] == 3
 
 
