@@ -116,7 +116,7 @@ def quotes(data, folder):
     _, our_time = cold(corpus, lambda corpus: cl.quoted_ngrams(corpus, 2, workers=1))
     again = timed(lambda: cl.quoted_ngrams(corpus, 2))[1]
     rows = [
-        against("quoted bigrams in 10 million words", "jq, sed, grep", our_time, their_time, 5),
+        against("quoted bigrams in 10 million words", "jq, sed, grep", our_time, their_time, 6),
         against("the same, asked again", "jq, sed, grep", again, their_time, 5),
     ]
     return rows, "\n".join(notes)
@@ -133,7 +133,7 @@ def titles(data, folder):
     )
     ours, our_time = cold(corpus, lambda corpus: cl.title_similarity(corpus, workers=1))
     assert ours["similarity"].tolist() == theirs
-    rows = [against(f"{len(ours):,} pairs of titles", "difflib", our_time, their_time, 3)]
+    rows = [against(f"{len(ours):,} pairs of titles", "difflib", our_time, their_time, 6)]
     waits = {}
     for workers in (1, None):
         shutil.rmtree(corpus.path / "derived", ignore_errors=True)

@@ -20,9 +20,7 @@ from corpuslab.validate import require_choice, require_number, require_table
 
 # Only so much of a title is compared: gestalt matching can take the cube of the length.
 MAX_CHARACTERS = 1000
-PAIRS_PER_JOB = 2500
-# Below this many pairs, starting other processes costs more than it saves.
-PAIRS_A_SECOND = 10_000
+PAIRS_A_SECOND = 100_000
 COLUMNS = ["id", "previous", "similarity", "source", "date", "title", "previous_title", "previous_date"]
 
 
@@ -71,13 +69,13 @@ def _columns(pairs: pl.DataFrame | pd.DataFrame) -> list[str]:
 
 
 def _gestalt(corpus: StoredCorpus, titles: pl.Series, workers: Workers) -> np.ndarray:
-    """It takes minutes on millions of titles, so the values are kept, each under a hash of its two titles."""
+    """Millions of titles take half a minute, so the values are kept, each under a hash of its two titles."""
     pairs = pl.DataFrame({"previous": titles[:-1], "title": titles[1:]})
     keys = pairs.select(key=pl.struct("previous", "title").hash(seed=1))
 
     def compared(new: pl.DataFrame) -> pl.DataFrame:
         places = new.join(keys.with_row_index().unique("key"), on="key", maintain_order="left")["index"]
-        jobs = (pairs[part.to_series()].rows() for part in places.to_frame().iter_slices(PAIRS_PER_JOB))
+        jobs = (pairs[part.to_series()].rows() for part in places.to_frame().iter_slices(gestalt.MOST_PAIRS))
         values: list[float] = []
         with progress("Comparing titles", len(places), "pairs") as bar:
             for done in map_jobs(gestalt.ratios, jobs, workers=workers, seconds=len(places) / PAIRS_A_SECOND):
@@ -89,7 +87,7 @@ def _gestalt(corpus: StoredCorpus, titles: pl.Series, workers: Workers) -> np.nd
 
 
 def _quick(corpus: StoredCorpus, titles: pl.Series, measure: str) -> np.ndarray:
-    size = 40 * PAIRS_PER_JOB  # each part begins with the last title of the part before
+    size = 100_000  # each part begins with the last title of the part before
     parts = [titles[start : start + size + 1] for start in range(0, len(titles) - 1, size)]
     return np.concatenate([[], *(QUICK_MEASURES[measure](part, corpus.language) for part in parts)])
 

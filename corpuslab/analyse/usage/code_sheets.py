@@ -238,8 +238,9 @@ def set_codes(
         rows, texts = _rows(corpus, lines, scheme, only_coded=True)
         people, replaced = store.coders(folder), 0
         for number, row in enumerate(rows):
-            name = labels.labeller_named(row.coder or None if coder is None else coder, (), "coder")
-            people.append(labels.spelt_as(name, people))
+            people.append(
+                labels.labeller_named(row.coder or None if coder is None else coder, people, "coder")
+            )
             rows[number], people = row._replace(coder=people[-1]), list(dict.fromkeys(people))
         for name in dict.fromkeys(row.scheme for row in rows):
             replaced += _save(corpus, name, [row for row in rows if row.scheme == name], chosen, texts)

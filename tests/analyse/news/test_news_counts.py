@@ -1,4 +1,5 @@
 import difflib
+import random
 from itertools import pairwise
 
 import matplotlib.pyplot as plt
@@ -7,6 +8,7 @@ import pytest
 from newsroom import add, item, news, prose, rows
 
 import corpuslab as cl
+from corpuslab.analyse.news import gestalt
 
 FIRE = "Число погибших при пожаре на рынке в Москве увеличилось до "
 BATHING = [
@@ -100,6 +102,15 @@ def test_gestalt_equals_difflib_on_workers_and_after_more_titles(tmp_path):
     add(corpus, [item(title=title) for title in titles[2600:]])
     expected = [difflib.SequenceMatcher(None, *pair).ratio() for pair in pairwise(titles)]
     assert list(cl.title_similarity(corpus)["similarity"]) == expected
+
+
+@pytest.mark.parametrize("letters", [".", "ab", "abc d", "абвгдеж 😀\0", "abcdefghijklmnopqrstuvwxyz "])
+def test_gestalt_breaks_ties_as_difflib_does(letters):
+    chance = random.Random(letters)
+    sizes = [0, 1, 2, 5, 9, 20, 40] * 4 + [199, 200]
+    titles = ["".join(chance.choices(letters, k=chance.choice(sizes))) for _ in range(300)]
+    pairs = [*pairwise(titles), *((title, title[3:] + title[:5]) for title in titles)]
+    assert gestalt.ratios(pairs) == [difflib.SequenceMatcher(None, *pair).ratio() for pair in pairs]
 
 
 @pytest.mark.parametrize(
