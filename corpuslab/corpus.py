@@ -1,7 +1,9 @@
 """`cl.Corpus`: the stored corpus as users meet it, with pandas tables."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -52,6 +54,15 @@ class Corpus(StoredCorpus):
         from corpuslab.show.summary import corpus_html
 
         return corpus_html(self)
+
+    def used_by(self, call: str, arguments: Mapping[str, Any]) -> AbstractContextManager[None]:
+        if call == "ingest" and not ledger.has_files(self.folder) and self.generated:
+            warnings.warn(
+                f"{self.path.name} is a practice corpus, and its made-up texts would be counted with yours. "
+                "For a real study, ingest into a corpus of its own, such as cl.Corpus('corpora/my-files').",
+                stacklevel=3,
+            )
+        return super().used_by(call, arguments)
 
     def _derived(self, place: int, name: str, value: Any) -> tuple[Iterable[str], bool]:
         if name == "duplicate":

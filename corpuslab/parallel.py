@@ -25,6 +25,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from corpuslab.errors import OUT_OF_MEMORY, CorpusError
 from corpuslab.validate import require_number
+from corpuslab.watching import bar_place
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -118,11 +119,11 @@ def without_collecting() -> Iterator[None]:
 
 def progress(description: str | None, total: float | None = None, unit: str = "", **options: Any) -> Any:
     """A tqdm bar that appears once the work has taken a second. With no description there is none."""
-    # A text bar, unlike a widget, shows in every front end and can be passed on by `corpuslab run`.
     from tqdm import tqdm
 
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     hidden = description is None or not watched
+    options |= bar_place()
     return tqdm(
         desc=description, total=total, unit=f" {unit}", delay=1, mininterval=0.5, disable=hidden, **options
     )

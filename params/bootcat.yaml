@@ -1,5 +1,5 @@
 # BootCaT on the practice web's encyclopedia: five seed words grow into a corpus on astronomy.
-# For the real web, set `practice: false` and see docs/search.md for the engine.
+# For the real web, set `practice: false`, give `study` a new name, and see docs/search.md for the engine.
 study: bootcat
 title: A corpus on astronomy from five seeds
 language: it

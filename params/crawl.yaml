@@ -1,5 +1,5 @@
 # A focused crawl of the practice web's encyclopedia, and a comparison of the visiting policies.
-# For a real site: set `practice: false`, and give your own seeds, topic and contact.
+# For a real site: set `practice: false`, and give a new `study` name, and your own seeds, topic and contact.
 study: crawl
 title: A focused crawl
 language: it

@@ -1,5 +1,5 @@
 # PAWaC's pipeline on the practice web: no internet and no key are needed.
-# To use real documents, add `practice_files: path/to/a/folder`.
+# To use real documents, add `practice_files: path/to/a/folder` and give `study` a new name.
 # For lemmas and tags, list 08-annotate.ipynb after 04-convert.ipynb: it fetches a model once.
 # 43-syntax-and-names.ipynb adds trees and names.
 study: demo

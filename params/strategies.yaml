@@ -1,5 +1,5 @@
 # Query strategies compared on the practice web: no internet and no key are needed.
-# To use real documents, add `practice_files: path/to/a/folder`.
+# To use real documents, add `practice_files: path/to/a/folder` and give `study` a new name.
 # The first run's shares are estimated by the classifier. To check them, open notebooks/30-label.ipynb,
 # set `study = "strategies"`, label the sample, and run this study again.
 study: strategies

@@ -20,6 +20,11 @@ LOOKS = {
     "match": "text-align:center;font-weight:bold;white-space:nowrap",
     "right": "text-align:left",
 }
+# A context of up to so many characters keeps to one row. In a narrow window it loses its far end.
+ONE_ROW = 100
+ENDS = {"left": "flex-end", "right": "flex-start"}
+CONTEXT = "width:50%;min-width:16em;max-width:0"
+CLIPPED = "display:flex;overflow:hidden;white-space:nowrap;justify-content:"
 METADATA = "text-align:left;white-space:nowrap"
 
 
@@ -51,17 +56,22 @@ class Lines(pd.DataFrame):
         hidden = NOT_SHOWN if set(NOT_SHOWN) <= set(head.columns) else ()  # or else the user chose them
         names = [name for name in head.columns if name not in hidden and head[name].notna().any()]
 
+        is_short = all(len(str(text)) <= ONE_ROW for side in ENDS for text in head[side])
+
+        def cell(tag: str, name: str, text: str) -> str:
+            look, text = LOOKS.get(name, METADATA), escape(text)
+            if tag == "td" and name in ENDS and is_short:
+                look, text = f"{look};{CONTEXT}", f'<div style="{CLIPPED}{ENDS[name]}">{text}</div>'
+            return f'<{tag} style="{look}">{text}</{tag}>'
+
         def row(tag: str, cells: list[str]) -> str:
-            parts = (
-                f'<{tag} style="{LOOKS.get(name, METADATA)}">{escape(cell)}</{tag}>'
-                for name, cell in zip(names, cells, strict=True)
-            )
-            return f"<tr>{''.join(parts)}</tr>"
+            return f"<tr>{''.join(cell(tag, *one) for one in zip(names, cells, strict=True))}</tr>"
 
         # Other cells are cut short, but the context is as long as was asked for.
         texts = [map(str if name in ("left", "right") else cell_text, head[name]) for name in names]
         body = "".join(row("td", list(cells)) for cells in zip(*texts, strict=True))
-        table = f'<table class="{NO_MATHS}">{row("th", list(map(str, names)))}{body}</table>'
+        look = 'style="table-layout:auto;width:100%"'
+        table = f'<table class="{NO_MATHS}" {look}>{row("th", list(map(str, names)))}{body}</table>'
         some = f"The first {SHOWN} of " * (len(self) > SHOWN) + f"{counted(len(self), 'line')}."
         return f"<p>{headline(self, len(head)) if self.is_as_found else some}</p>{table if body else ''}"
 

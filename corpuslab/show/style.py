@@ -98,7 +98,10 @@ def styled(draw: Callable[Arguments, Drawing]) -> Callable[Arguments, Drawing]:
     @functools.wraps(draw)
     def in_style(*arguments: Arguments.args, **options: Arguments.kwargs) -> Drawing:
         with mpl.rc_context(STYLE):
-            return draw(*arguments, **options)
+            drawing, is_interactive = draw(*arguments, **options), mpl.is_interactive()
+        # A notebook's first figure turns this on. Were it put back with the style, no later one would show.
+        mpl.interactive(is_interactive)
+        return drawing
 
     return in_style
 

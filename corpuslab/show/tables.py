@@ -15,6 +15,8 @@ CELL_CHARACTERS = 220
 # Jupyter would otherwise read "$5 and $6" as a formula.
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
 NOT_AMOUNTS = re.compile(r"(?:^|[ _])(?:years?|period|seed|hour)$")
+YEARS = 1400, 2100
+MOST_COLUMNS = 40
 
 
 class Preview(TypedDict):
@@ -63,6 +65,8 @@ def _column_text(column: "pd.Series", amount: bool) -> list[str]:
     if column.name == "left" and column.dtype.kind == "O":  # of a concordance: its end is beside the match
         return [cell_text(cell_text(text[::-1])[::-1] if isinstance(text, str) else text) for text in column]
     known = column.dropna()
+    if column.dtype.kind in "iuf" and known.between(*YEARS).all():  # years, whatever their column is called
+        amount = False
     if column.dtype.kind == "f" and (known % 1).any():
         sizes = known.abs()[known != 0]
         decimals = 1 if sizes.max() >= 1000 else 2 if sizes.max() >= 10 else 3
@@ -85,16 +89,18 @@ def caption_html(caption: str) -> str:
     return f'<p class="{NO_MATHS}"><em>{escape(caption)}</em></p>'
 
 
+def _look(cell: str, column: str, right: bool) -> str:
+    """Figures and dates are kept whole, and a long text gets room for some words to a line."""
+    room = "white-space:nowrap" if len(cell) <= 12 else f"min-width:{min(len(cell) // 5, 24)}em"
+    side = "center;font-weight:bold" if column == "match" else "right" if right else "left"
+    return f"text-align:{side};{room}"
+
+
 def table_html(shown: Preview, caption: str | None = None) -> str:
     def row(tag: str, cells: list[str]) -> str:
-        # Figures and dates are kept whole.
-        sides = (
-            f"right{';white-space:nowrap' * (len(cell) <= 12)}" if right else "left"
-            for right, cell in zip(shown["right"], cells, strict=True)
-        )
         parts = (
-            f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>'
-            for side, cell in zip(sides, cells, strict=True)
+            f'<{tag} style="{_look(cell, name, right)}">{escape(cell)}</{tag}>'
+            for cell, name, right in zip(cells, shown["columns"], shown["right"], strict=True)
         )
         return f"<tr>{''.join(parts)}</tr>"
 
@@ -110,7 +116,7 @@ def result_html(table: "pd.DataFrame") -> str | None:
     """A call's result as a cell displays it. Names and index are kept, since the next cell will use them."""
     import pandas as pd
 
-    if table.columns.nlevels > 1 or table.index.nlevels > 1 or table.columns.empty:
+    if table.columns.nlevels > 1 or table.index.nlevels > 1 or not 0 < table.shape[1] <= MOST_COLUMNS:
         return pd.DataFrame._repr_html_(table)
     most = pd.get_option("display.max_rows") or len(table)
     shown = preview(table, most if len(table) <= most else pd.get_option("display.min_rows") or most)

@@ -16,7 +16,7 @@ from corpuslab.parallel import Workers
 from corpuslab.show import tables
 from corpuslab.store import corrections, ledger
 from corpuslab.store.views import public
-from corpuslab.study.opening import GENERATED, StudyCorpus
+from corpuslab.study.opening import StudyCorpus, ToGeneratedText
 from corpuslab.study.project import corpus_folder, no_corpus, project_of, studies, study_name
 from corpuslab.validate import as_list
 from corpuslab.watching import FIGURES_VARIABLE, is_read_live
@@ -42,8 +42,8 @@ class Study:
         os.chdir(self.project)
         self.figures = Path(os.environ.get(FIGURES_VARIABLE) or self.project / "figures" / self.name)
         self.corpus = StudyCorpus(self.project, corpus_folder(self.project, study, corpus_dir), language)
-        self._settings = {"language": language, "corpus_dir": corpus_dir and str(corpus_dir)}
-        self._files: dict[str, Any] = {}  # what was last ingested
+        # What `report` writes into the params file.
+        self._settings: dict[str, Any] = {"language": language, "corpus_dir": corpus_dir}
 
     def start(self, inputs: Any = None, metadata: str | None = None, **options: Any) -> None:
         """Gets a first corpus: of `inputs`, or for the study "demo" of the practice web's acts."""
@@ -55,8 +55,9 @@ class Study:
             )
         if inputs:
             fates = self.ingest(inputs, metadata, **options)
-            for fate in fates[fates["status"] != "done"].itertuples():
-                print(f"Not read: {counted(fate.inputs, 'file')} ({fate.reason}).")
+            lost = fates[fates["status"] != "done"].itertuples()
+            if reasons := "; ".join(f"{fate.reason} ({fate.inputs:,})" for fate in lost):
+                print(f"Left out: {reasons}. corpus.ledger() names each.")
         elif self.name == "demo":
             queries = cl.queries(places=cl.practice_towns())
             with self.web(practice=True) as web:
@@ -70,11 +71,10 @@ class Study:
 
         self.corpus.require_made()
         if FIGURES_VARIABLE not in os.environ:  # or else a report is being made already
-            report(self.project, self.name, self._files | self._settings)
+            report(self.project, self.name, self._settings)
 
     def view(self, where: Mapping[str, Any] | None = None, keep_duplicates: bool = True) -> Corpus:
         """The documents to analyse: those that meet `where`. It says how many duplicates it leaves out."""
-        self.corpus.require_made()
         if self.corpus.is_blank:
             raise no_corpus(self.project, self.corpus.path)
         chosen = self.corpus.where(**where or {})
@@ -99,10 +99,8 @@ class Study:
         from corpuslab.practice.web import practice_web
 
         with practice_web(practice, files) as proxy:
-            generated = bool(practice and not files)
-            self.corpus.require_kind(generated)
+            proxy = ToGeneratedText(proxy) if proxy and not files else proxy
             yield {"proxy": proxy, "delay": (0 if practice else 1) if delay is None else delay}
-        self.corpus.folder.remember(GENERATED, generated)
 
     @contextmanager
     def optional(self, lack: type[CorpusError] = CorpusError) -> Iterator[None]:
@@ -138,7 +136,7 @@ class Study:
         plt.close(figure := drawing.get_figure(root=True))
         if figure and (reason := _why_blank(figure)):
             display({"text/plain": ""}, raw=True, metadata={"corpuslab": note})  # for the manifest
-            print(reason)
+            print(f"{caption} {reason}".strip())
             return
         with Image.open(self.figures / f"{name}.png") as picture:
             half, buffer = picture.convert("RGB").reduce(2), io.BytesIO()
@@ -181,8 +179,9 @@ class Study:
         from corpuslab.stages.ingest import ingest
         from corpuslab.stages.update import update
 
-        for path in filter(None, [*as_list(inputs), metadata] if not hasattr(inputs, "columns") else []):
-            self._require_file(Path(path).expanduser())
+        found = [self._found(path) for path in as_list(inputs)]
+        inputs = found[0] if len(found) == 1 else found
+        metadata = self._found(metadata) if metadata else None
         fates = public(ingest)(self.corpus, inputs, workers, sync=True, skip=metadata or (), **options)
         self.require_documents()
         with corrections.replacing_sheet(self.corpus.folder):
@@ -191,17 +190,18 @@ class Study:
                 update(self.corpus, metadata, False, day_first, decimal=decimal, of_study=True)
         if "text_column" in fates:
             print(f"The text was taken from the column: {fates['text_column'][0]}.")
-        print(f"The corpus has {counted(len(self.corpus))}.")
-        self._files = {"inputs": inputs, "metadata": metadata, "columns": options.get("columns") or None}
+        if (most := self.corpus.commonest_language()) not in (None, self.corpus.language):
+            counted_as = f"but are counted as {self.corpus.language!r}"
+            print(f"Most documents seem to be in {most!r}, {counted_as}. To change that, set `language`.")
+        self._settings |= {"inputs": inputs, "metadata": metadata, **options}
         return fates
 
-    def _require_file(self, path: Path) -> None:
-        if not path.exists():
-            uploaded = Path("notebooks", path)  # JupyterLab puts a file beside the notebook that is open
-            hint = f" Did you mean {uploaded.as_posix()!r}?" if uploaded.exists() else ""
-            raise CorpusError(
-                f"There is no file or folder {str(path)!r}. Paths start from {self.project}.{hint}"
-            )
+    def _found(self, path: str | os.PathLike[str]) -> str:
+        """From the project folder, or else from `notebooks/`, where JupyterLab puts an uploaded file."""
+        for place in (Path(path), Path("notebooks", path)):
+            if place.expanduser().exists():
+                return place.as_posix()
+        raise CorpusError(f"There is no file or folder {str(path)!r}. Paths start from {self.project}.")
 
     def require_documents(self) -> None:
         """Stops a study whose inputs gave no document."""

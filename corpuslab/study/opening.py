@@ -22,6 +22,10 @@ NEED_NONE = ("search_plan", "harvest_gaps", "funnel", "suspects")
 GENERATED = "generated"  # the setting that tells whether the practice web made up what was collected
 
 
+class ToGeneratedText(str):
+    """The practice web's address when it has no real files. A study tells by it what it is collecting."""
+
+
 class StudyCorpus(Corpus):
     """Until its folder exists it reads as an empty corpus, and refuses to be analysed."""
 
@@ -42,13 +46,22 @@ class StudyCorpus(Corpus):
         self._take_language()
 
     def _take_language(self) -> None:
-        """The study's language replaces another, if there are no documents or more are in this one."""
-        wanted = self._language and language_code(self._language)
-        if wanted and wanted != self.language:
-            found = self.table(["language"])["language"]
-            if (found == wanted).sum() >= (found == self.language).sum() + bool(len(found)):
-                self.folder.set_language(known_code(wanted), stated=True)
-        self.folder = Folder(self.folder.path, wanted or None)
+        """The study's language replaces another, if there are no documents or most are in this one."""
+        if self._language is None:
+            return
+        if (wanted := language_code(self._language)) != self.language and self.folder.language_is_stated:
+            if len(self) and self.commonest_language() != wanted:
+                raise CorpusError(
+                    f"The corpus in {self.path} has the language {self.language!r}, not {wanted!r}. Set "
+                    f"`language` to {self.language!r} to use it, or give `study` a new name to begin another."
+                )
+            self.folder.set_language(known_code(wanted), stated=True)
+        self.folder = Folder(self.folder.path, wanted)
+
+    def commonest_language(self) -> str | None:
+        """The language that most of the documents were found to be in."""
+        found = self.table(["language"])["language"].drop_nulls().mode()
+        return min(found, default=None)
 
     @property
     def path(self) -> Path:
@@ -57,6 +70,8 @@ class StudyCorpus(Corpus):
     @property
     def is_blank(self) -> bool:
         """Whether nothing was ever searched for, fetched or read."""
+        if not self._exists():
+            return True
         return not len(self) and ledger.is_empty(self.folder) and not searches.strategy_names(self.folder)
 
     def _exists(self) -> bool:
@@ -74,21 +89,26 @@ class StudyCorpus(Corpus):
 
     @contextmanager
     def used_by(self, call: str, arguments: Mapping[str, Any]) -> Iterator[None]:
-        if call == "ingest":
-            self.require_kind(generated=False)
-        begins = call in BEGIN and not (call == "download" and arguments.get("urls") is None)
-        if not begins and call not in NEED_NONE:
-            self.require_made()
-        if self._exists() or not begins:
+        needs_hits = call == "download" and arguments.get("urls") is None
+        if not self._exists() and (needs_hits or call not in (*BEGIN, *NEED_NONE)):
+            raise no_corpus(self._project, self._path)
+        if call not in BEGIN:
             yield
             return
-        self._open(self._path)
+        generated = isinstance(arguments.get("proxy"), ToGeneratedText)
+        if is_known := generated or arguments.get("proxy") is None:
+            self._require_kind(generated)
+        if is_new := not self._exists():
+            self._open(self._path)
         try:
             yield
         except CorpusError:
-            with suppress(CorpusError, OSError):
-                self._remove_if_blank()
+            if is_new:
+                with suppress(CorpusError, OSError):
+                    self._remove_if_blank()
             raise
+        if is_known:
+            self.folder.remember(GENERATED, generated)
 
     def _remove_if_blank(self) -> None:
         with self.folder.writing():  # which fails if another notebook is filling it
@@ -100,11 +120,13 @@ class StudyCorpus(Corpus):
             shutil.rmtree(own) if own.is_dir() else own.unlink(missing_ok=True)
         self._path.rmdir()
 
-    def require_kind(self, generated: bool) -> None:
+    def _require_kind(self, generated: bool) -> None:
         """Stops before real text would join the practice web's, or the other way round."""
-        if not self._exists() or self.is_blank:
+        if self.is_blank:
             return
-        if (self.generated if len(self) else self.folder.recall(GENERATED, generated)) != generated:
+        # A corpus that was not collected through a study has no such setting, and is judged by its texts.
+        seems = self.generated and not ledger.has_files(self.folder) if len(self) else generated
+        if self.folder.recall(GENERATED, seems) != generated:
             held, new = ("real", "practice") if generated else ("practice", "real")
             advice = "Set `practice` to false, or give" if generated else "Give"
             raise CorpusError(

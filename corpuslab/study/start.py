@@ -49,9 +49,9 @@ def _write_params(file: Path, study: str, settings: Mapping[str, Any]) -> None:
     plain = json.loads(json.dumps(settings, default=str))  # paths become text
     params = {"study": study, **held}
     for name, value in plain.items():
-        if value is not None:
+        if value not in (None, {}):
             params[name] = value
-        elif name in ("metadata", "columns"):
+        elif name not in ("language", "corpus_dir"):  # for these two, None means "as it is"
             params.pop(name, None)
     ingest, *analyses = (f"{name}.ipynb" for name in STANDARD_REPORT)
     listed = as_list(params.pop("notebooks", analyses))

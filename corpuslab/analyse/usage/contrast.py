@@ -10,7 +10,7 @@ from scipy import special
 
 from corpuslab.analyse.stats import benjamini_hochberg
 from corpuslab.analyse.usage.collocations import association
-from corpuslab.errors import CorpusError
+from corpuslab.errors import CorpusError, counted
 from corpuslab.validate import require_table
 
 SIDES = ("first", "second")
@@ -79,7 +79,9 @@ def _groups(table: pd.DataFrame) -> list[str]:
 
 def _halves(table: pd.DataFrame) -> list[pd.DataFrame]:
     if len(names := _groups(table)) != 2:
-        raise CorpusError(f"Give two tables, or one with two groups. This one has {len(names)} groups.")
+        raise CorpusError(
+            f"A contrast is of two tables or two groups, not of {counted(len(names), 'group')}."
+        )
     return [table[table[table.attrs["group"]] == name] for name in names]
 
 
