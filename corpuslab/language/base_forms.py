@@ -12,12 +12,14 @@ from rapidfuzz.distance import Prefix
 from corpuslab.errors import CorpusError
 from corpuslab.language.normalize import fold_yo
 from corpuslab.language.resources import settings
+from corpuslab.parallel import without_collecting
 
 _WORD = re.compile(r"[^\W\d_]{1,40}(?:-[^\W\d_]{1,40}){0,3}")
 _MODIFIERS = ("ADJF", "PRTF")
 # A reading is believed if it is at least this likely beside the word's likeliest.
 PLAUSIBLE = 0.2
 GUESS = "\0"
+_AFFIXES: dict[tuple[int, int], list[tuple[str, str]]] = {}  # of the nominative, for each form of a paradigm
 # The languages that simplemma files under another code.
 _FILED_UNDER = {"bs": "hbs", "hr": "hbs", "sh": "hbs", "sr": "hbs", "no": "nb", "fil": "tl"}
 
@@ -83,7 +85,7 @@ def russian_forms(words: Sequence[str]) -> list[set[str]]:
         readings = _readings(word) if _WORD.fullmatch(word) else []
         likely = [one for one in readings if one.score >= PLAUSIBLE * readings[0].score]
         if place < length - 1:  # agreement has told which readings are meant
-            likely = [one for one in readings if any(_agree(one, head[-1]) for head in heads)]
+            likely = [one for one in readings if any(_agree(one.tag, head[-1].tag) for head in heads)]
         elif place == length - 1 > 0:
             likely = [head[-1] for head in heads]
         spelt = {word} | {form.word for one in likely for form in one.lexeme}
@@ -91,8 +93,9 @@ def russian_forms(words: Sequence[str]) -> list[set[str]]:
     return forms
 
 
-def _agree(modifier: Any, noun: Any) -> bool:
-    one, other = modifier.tag, noun.tag
+@cache
+def _agree(one: Any, other: Any) -> bool:
+    """For the tags of a modifier and a noun."""
     same_case = one.case == {"loc2": "loct", "gen2": "gent"}.get(other.case, other.case)
     same_gender = other.number == "plur" or one.gender == other.gender or "ms-f" in other
     return one.POS in _MODIFIERS and same_case and one.number == other.number and same_gender
@@ -109,7 +112,9 @@ def _noun_phrases(words: Sequence[str]) -> list[list[Any]]:
             # An adjective may stand alone, as in «Скорая». A word that is seldom a noun is not one here.
             heads = noun.tag.POS == "NOUN" or (noun.tag.POS in _MODIFIERS and len(words) == 1)
             if heads and (length or readings[0].tag.POS in ("NOUN", *_MODIFIERS) or noun.score > PLAUSIBLE):
-                before = [next((m for m in _readings(w) if _agree(m, noun)), None) for w in words[:length]]
+                before = [
+                    next((m for m in _readings(w) if _agree(m.tag, noun.tag)), None) for w in words[:length]
+                ]
                 if None not in before:
                     found.append([*before, noun])
         if not any(one.tag.POS in _MODIFIERS for one in readings):
@@ -121,11 +126,21 @@ def _noun_phrases(words: Sequence[str]) -> list[list[Any]]:
 def _nominative(reading: Any) -> str | None:
     if reading.tag.case == "nomn":
         return reading.word
-    if not (model := reading.inflect({"nomn"})):
-        return None
+    (_, word, *place), *_ = reading.methods_stack
+    if len(place) == 2 and word == reading.word:  # it is declined by a paradigm alone, as nearly all are
+        words, (paradigm, form) = _russian().dictionary, place
+        stem = words.build_stem(words.paradigms[paradigm], form, word)
+        if (key := (paradigm, form)) not in _AFFIXES:
+            tag = (model := reading.inflect({"nomn"})) and model.tag
+            _AFFIXES[key] = [
+                (a, b) for a, one, b in words.build_paradigm_info(paradigm) if tag and one == tag
+            ]
+        forms = [prefix + stem + suffix for prefix, suffix in _AFFIXES[key]]
+    else:
+        model = reading.inflect({"nomn"})
+        forms = [form.word for form in reading.lexeme if model and form.tag == model.tag]
     # One tag can have several forms: «лучших» must give «лучшие», not «наихорошие».
-    forms = [form.word for form in reading.lexeme if form.tag == model.tag]
-    return max(forms, key=lambda form: Prefix.similarity(form, reading.word))
+    return max(forms, key=lambda form: Prefix.similarity(form, reading.word), default=None)
 
 
 def _nominatives(phrase: str) -> list[str]:
@@ -156,6 +171,7 @@ def _is_verb(word: str) -> bool:
     return bool(_WORD.fullmatch(word)) and _readings(word)[0].tag.POS in ("VERB", "INFN")
 
 
+@without_collecting()
 def analyse_phrases(phrases: pl.DataFrame, language: str) -> pl.DataFrame:
     """For `phrase` and its `words`: `lemmas`, and the `bases` that it may be a form of."""
     lemmas, bases = [], []
