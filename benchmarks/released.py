@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from pathlib import Path
 
 from results import ROOT
 
@@ -35,3 +36,12 @@ def run(script, *arguments, released):
     env["PYTHONPATH"] += os.pathsep + str(ROOT / "benchmarks")
     printed = subprocess.check_output([sys.executable, script, *map(str, arguments)], env=env)
     return json.loads(printed.splitlines()[-1])
+
+
+def start(main, documents, *steps):
+    """Calls `main(folder, documents)`. The command line may give another number, or a step to `run`."""
+    if len(sys.argv) > 2:
+        print(json.dumps({step.__name__: step for step in steps}[sys.argv[1]](*sys.argv[2:])))
+        return
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else documents)

@@ -32,7 +32,7 @@ ON_ONE_CORE += [
     "coding",
     "two_workers",
 ]
-ON_ALL_CORES = ["databases", "explorer", "studies", "scale", "newsru_size", "pawac_size"]
+ON_ALL_CORES = ["tables", "databases", "explorer", "studies", "scale", "newsru_size", "pawac_size"]
 HEAD = """<!-- Written by benchmarks/run_all.py. -->
 
 # Performance
