@@ -57,3 +57,9 @@ def counted(number: float, one: str = "document", many: str | None = None) -> st
 def listed(items: list[str]) -> str:
     """`a, b and c`."""
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def shortened(name: object, length: int = 28) -> str:
+    """On one line, and cut to this length."""
+    text = " ".join(str(name).split())
+    return text if len(text) <= length else f"{text[: length - 1]}…"

@@ -133,11 +133,6 @@ def count_axis(axis: Any) -> None:
     axis.set_major_formatter(NUMBERS)
 
 
-def shortened(name: object, length: int = 28) -> str:
-    text = " ".join(str(name).split())
-    return text if len(text) <= length else f"{text[: length - 1]}…"
-
-
 def legend_below(ax: Axes, handles: list, labels: list[str]) -> None:
     """Under the title, where it can cover no data."""
     lines = -(-len(labels) // (LEGEND_CHARACTERS // (min(max(map(len, labels)), 79) + 9)))

@@ -38,6 +38,7 @@ def test_strategies_are_ranked_with_their_intervals_and_tested(said):
     assert said("strategies", comparison).endswith(
         f"is {wilson(17, 20)} for “b” and {wilson(9, 20)} for “a”."
     )
+    assert said("strategies", comparison.assign(disputed=[2, 0])).endswith("are not counted: 2 for “a”.")
     p = fisher_exact([[9, 11], [17, 3]]).pvalue
     assert f"“b” is clearly above “a” (adjusted p = {p:.2g})" in said(
         "strategy_tests", cl.strategy_tests(comparison)

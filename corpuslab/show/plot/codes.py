@@ -4,16 +4,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from corpuslab.errors import CorpusError
-from corpuslab.show.style import (
-    legend_below,
-    look_of,
-    mark_generated,
-    new_axes,
-    say_instead,
-    shortened,
-    styled,
-)
+from corpuslab.errors import CorpusError, shortened
+from corpuslab.show.style import legend_below, look_of, mark_generated, new_axes, say_instead, styled
 from corpuslab.validate import require_table
 
 MAX_MARKS = 60

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from corpuslab.analyse.lexis.fits import log_spaced
 from corpuslab.analyse.lexis.laws import Fit
-from corpuslab.errors import CorpusError
+from corpuslab.errors import CorpusError, shortened
 from corpuslab.show.style import (
     COLOURS,
     GREY,
@@ -25,7 +25,6 @@ from corpuslab.show.style import (
     name_rows,
     new_axes,
     say_instead,
-    shortened,
     styled,
 )
 from corpuslab.validate import require_table

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from corpuslab.analyse.lexis.fits import log_spaced
+from corpuslab.errors import shortened
 from corpuslab.show.plot.timeline import MAX_BARS, Timeline, largest_groups
 from corpuslab.show.style import (
     COLOURS,
@@ -24,7 +25,6 @@ from corpuslab.show.style import (
     name_rows,
     new_axes,
     say_instead,
-    shortened,
     styled,
 )
 from corpuslab.validate import require_flags, require_table

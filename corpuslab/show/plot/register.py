@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from corpuslab.errors import counted
+from corpuslab.errors import counted, shortened
 from corpuslab.show.style import (
     COLOURS,
     GREY,
@@ -15,7 +15,6 @@ from corpuslab.show.style import (
     name_rows,
     new_axes,
     say_instead,
-    shortened,
     styled,
 )
 from corpuslab.validate import require_number, require_table

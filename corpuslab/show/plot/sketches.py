@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from scipy.sparse.csgraph import shortest_path
 
 from corpuslab.analyse.usage.relations import context_name
-from corpuslab.errors import CorpusError, counted
+from corpuslab.errors import CorpusError, counted, shortened
 from corpuslab.show.style import (
     COLOURS,
     GREY,
@@ -21,7 +21,6 @@ from corpuslab.show.style import (
     name_rows,
     new_axes,
     say_instead,
-    shortened,
     styled,
 )
 from corpuslab.validate import require_number, require_table

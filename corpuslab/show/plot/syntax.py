@@ -7,7 +7,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Patch
 from matplotlib.textpath import TextToPath
 
-from corpuslab.errors import CorpusError
+from corpuslab.errors import CorpusError, shortened
 from corpuslab.show.style import (
     GREY,
     THE_REST,
@@ -17,7 +17,6 @@ from corpuslab.show.style import (
     mark_generated,
     new_axes,
     say_instead,
-    shortened,
     styled,
 )
 from corpuslab.validate import require_number, require_table

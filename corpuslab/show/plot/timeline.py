@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from corpuslab.analyse.groups import CYCLES, UNDATED, UNITS, main_span
-from corpuslab.errors import counted
+from corpuslab.errors import counted, shortened
 from corpuslab.show.style import (
     COLOURS,
     GREY,
@@ -22,7 +22,6 @@ from corpuslab.show.style import (
     mark_generated,
     new_axes,
     say_instead,
-    shortened,
     styled,
 )
 from corpuslab.validate import require_table

@@ -8,7 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
-from corpuslab.errors import counted
+from corpuslab.errors import counted, shortened
 from corpuslab.formats.tables.write import with_written_dates
 from corpuslab.show.style import (
     GREY,
@@ -19,7 +19,6 @@ from corpuslab.show.style import (
     mark_generated,
     new_axes,
     say_instead,
-    shortened,
     styled,
 )
 from corpuslab.validate import require_number, require_table

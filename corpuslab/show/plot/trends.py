@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 from scipy.ndimage import gaussian_filter1d
 
-from corpuslab.errors import counted
+from corpuslab.errors import counted, shortened
 from corpuslab.show.plot.timeline import Timeline, largest_groups
 from corpuslab.show.style import (
     COLOURS,
@@ -23,7 +23,6 @@ from corpuslab.show.style import (
     name_rows,
     new_axes,
     say_instead,
-    shortened,
     styled,
 )
 from corpuslab.validate import require_number, require_table

@@ -5,17 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
-from corpuslab.errors import counted
+from corpuslab.errors import counted, shortened
 from corpuslab.formats.tables.write import with_written_dates
-from corpuslab.show.style import (
-    COLOURS,
-    NUMBERS,
-    mark_generated,
-    new_axes,
-    say_instead,
-    shortened,
-    styled,
-)
+from corpuslab.show.style import COLOURS, NUMBERS, mark_generated, new_axes, say_instead, styled
 from corpuslab.validate import require_choice, require_table
 
 MEASURES = {

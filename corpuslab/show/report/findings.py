@@ -8,9 +8,8 @@ from typing import Any
 import polars as pl
 
 from corpuslab.analyse.groups import UNDATED
-from corpuslab.errors import counted, listed
+from corpuslab.errors import counted, listed, shortened
 from corpuslab.show.report.results import Result, Row
-from corpuslab.show.style import shortened
 
 Said = str | tuple[str, Row] | None  # the row's count leads to its lines or documents
 Rule = Callable[[Result], Said]
@@ -149,7 +148,11 @@ def _strategies(result: Result) -> Said:
         f"{_estimate(row, 'precision', '%', level)} for {_quoted(row['strategy'])}"
         for row in ranked.to_dicts()
     ]
-    return f"The share of {kind} documents, {BASES[ranked['basis'][0]]}, is {some(each)}."
+    tied = [
+        f"{row['disputed']:,} for {_quoted(row['strategy'])}" for row in result.rows() if row.get("disputed")
+    ]
+    disputes = f" Documents that labellers are tied on are not counted: {some(tied)}." if tied else ""
+    return f"The share of {kind} documents, {BASES[ranked['basis'][0]]}, is {some(each)}.{disputes}"
 
 
 @finding("strategy_tests", "measure first second p_adjusted differ")

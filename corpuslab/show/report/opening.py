@@ -7,14 +7,13 @@ from typing import Any
 import polars as pl
 
 from corpuslab.analyse.summary import Card
-from corpuslab.errors import counted, listed
+from corpuslab.errors import counted, listed, shortened
 from corpuslab.formats.tables.write import write_csv
 from corpuslab.index.build import open_index
 from corpuslab.show.paths import without_folders
 from corpuslab.show.report.findings import percent, said_of, some
 from corpuslab.show.report.results import Block, Result, Row
 from corpuslab.show.report.trail import Trail
-from corpuslab.show.style import shortened
 from corpuslab.store import ledger
 from corpuslab.validate import as_list
 
