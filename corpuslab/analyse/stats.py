@@ -3,13 +3,14 @@
 import math
 
 import numpy as np
-from scipy import special
 
 POWER = 0.8
 
 
 def wilson(share: float, n: float, confidence: float = 0.95) -> tuple[float, float]:
     """Wilson's score interval. With no observation, the share may be anything."""
+    from scipy import special  # which takes longer to load than a search takes
+
     if not n > 0:
         return 0.0, 1.0
     z = float(special.ndtri(0.5 + confidence / 2))
@@ -65,6 +66,8 @@ def rate_interval(hits: np.ndarray, variance: np.ndarray, documents: np.ndarray)
     It is Poisson's exact interval for the number of independent uses that the hits are worth, widened by
     Student's t where documents are few (after Korn and Graubard). One document gives none.
     """
+    from scipy import special
+
     freedom = np.where(documents > 1, documents - 1, np.nan)
     widening = (special.stdtrit(freedom, 0.975) / special.ndtri(0.975)) ** 2
     clump = np.maximum(widening * variance / hits.clip(1), 1)
@@ -78,6 +81,8 @@ def size_to_tell(first: float, second: float, alpha: float) -> float:
     It is Fleiss's formula with the continuity correction, which suits Fisher's test. Equal shares give
     infinity.
     """
+    from scipy import special
+
     gap, mean = abs(first - second), (first + second) / 2
     if gap < 1e-9:
         return math.inf

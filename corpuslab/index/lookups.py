@@ -11,6 +11,7 @@ from corpuslab.index.annotation import Annotation
 from corpuslab.index.build import Index
 from corpuslab.index.numbering import GrowingTable
 from corpuslab.index.positions import Positions, extend
+from corpuslab.language import terms
 from corpuslab.language.normalize import fold_case, plain_spelling
 
 HASH_BITS = 22
@@ -63,8 +64,13 @@ class Finder:
         self.index, types = index, index.vocabulary
         self.plain = Lookup(index, types, "plain", lambda rows: plain_spelling(index.types[rows]))
         self.folded = Lookup(index, types, "folded", lambda rows: index.types.gather(index.lower[rows]))
+        self.as_stop_words = Lookup(index, types, f"stop-{terms.VERSION}", self._stop_spelling)
         self._of_lower = Lookup(index, types, "lower", lambda rows: index.lower[rows])
         self._positions: dict[str, list[tuple[Positions, Lookup | None]]] = {}
+
+    def _stop_spelling(self, rows: Rows) -> pl.Series:
+        index = self.index
+        return terms.stop_spelling(index.types[rows], index.types.gather(index.lower[rows]), index.language)
 
     @cached_property
     def _annotation(self) -> Annotation:
@@ -110,5 +116,5 @@ class Finder:
         keys, annotation = [shard.key for shard in self.index.shards], self._annotation
         extend(self.index.files, "ids", keys)
         extend(annotation.files, "lemma", [key for key in keys if not annotation.is_by_type(key)])
-        for lookup in (self.folded, self.lemmas, self._of_lemma):
+        for lookup in (self.folded, self.as_stop_words, self.lemmas, self._of_lemma):
             lookup.parts()

@@ -8,6 +8,8 @@ Whoever writes holds the index's lock. Readers need none.
 """
 
 import os
+import threading
+from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -23,6 +25,7 @@ from corpuslab.store.cache import Cache, remove
 
 EMPTY = "00000000"  # the stamp of a table with no rows
 UNSTORED_ROWS, UNSTORED_SHARE = 20_000, 0.02
+MAPPED_FILES, MAPPED_BYTES = 500, 400_000_000  # all of a large corpus would count as gigabytes in use
 Files = tuple[tuple[Path, tuple[int, ...]], ...]  # each with its `checksums.state`
 Kept = TypeVar("Kept")
 
@@ -177,10 +180,21 @@ def _path(folder: Path, name: str) -> Path:
     return folder / name  # which takes longer than reading a few tokens
 
 
-@lru_cache(maxsize=64)  # the mapped files of a whole large corpus would count as gigabytes in use
+_mapped: OrderedDict[tuple[Path, tuple[int, ...]], dict[str, np.ndarray]] = OrderedDict()
+_mapping = threading.Lock()
+
+
 def _arrays(path: Path, state: tuple[int, ...]) -> dict[str, np.ndarray]:
-    table = checksums.read_arrow(path)
-    return {name: table[name].chunk(0).values.to_numpy() for name in table.column_names}
+    """The files that were last opened stay mapped."""
+    if (arrays := _mapped.get((path, state))) is None:
+        table = checksums.read_arrow(path)
+        arrays = {name: table[name].chunk(0).values.to_numpy() for name in table.column_names}
+        with _mapping:
+            _mapped[path, state] = arrays
+            size = sum(state[1] for _, state in _mapped)
+            while len(_mapped) > MAPPED_FILES or (size > MAPPED_BYTES and len(_mapped) > 2):
+                size -= _mapped.popitem(last=False)[0][1][1]
+    return arrays
 
 
 @lru_cache(maxsize=4096)

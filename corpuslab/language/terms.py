@@ -76,10 +76,15 @@ def normal_forms(types: pl.Series, language: str, *, stem: bool = False) -> pl.S
     return forms.zip_with(types.str.contains(WORD), pl.Series([""]))
 
 
-def is_stop_word(
-    types: pl.Series, language: str, stop_words: StopWords, lower: np.ndarray | None = None
-) -> np.ndarray:
-    """A flag for each type. `lower`, each one's lower-case form among them, saves working that out."""
+def is_stop_word(types: pl.Series, language: str, stop_words: StopWords) -> np.ndarray:
+    """A flag for each type."""
+    if (words := stop_list(language, stop_words)).is_empty():
+        return np.zeros(len(types), bool)
+    return stop_spelling(types, fold_case(types, language), language).is_in(words.implode()).to_numpy()
+
+
+def stop_list(language: str, stop_words: StopWords) -> pl.Series:
+    """The words that this argument stands for, in their `stop_spelling`."""
     if isinstance(stop_words, str) or not isinstance(stop_words, bool | Iterable | None):
         raise CorpusError(f"stop_words must be True, False or a list of words, not {stop_words!r}.")
     listed = word_list(language, "words", "stop_words") if stop_words is True else stop_words
@@ -91,12 +96,15 @@ def is_stop_word(
                 "such as stop_words=cl.stop_words(corpus).",
                 stacklevel=2,
             )
-        return np.zeros(len(types), bool)
+        return words
+    return _spelled(words, language)
+
+
+def stop_spelling(types: pl.Series, forms: pl.Series, language: str) -> pl.Series:
+    """How types are compared with stop words. `forms` are the same in lower case."""
     # Spelling every type of a large corpus would take seconds, so only those with unusual letters are.
-    forms = fold_case(types, language) if lower is None else types.gather(lower)
     unusual = forms.str.contains(r"[^a-zа-я0-9-]").arg_true()
-    forms = forms.scatter(unusual, _spelled(types.gather(unusual), language))
-    return forms.is_in(_spelled(words, language).implode()).to_numpy()
+    return forms.scatter(unusual, _spelled(types.gather(unusual), language))
 
 
 def _spelled(types: pl.Series, language: str) -> pl.Series:

@@ -31,7 +31,7 @@ Result = TypeVar("Result")
 
 TOKENS_A_SECOND = 100e6  # for a search that must look at them
 # Shards are searched as one text, up to so many tokens in all, and so many that are looked at.
-TEXT_TOKENS, LOOKED_AT = 64_000_000, 2_000_000
+TEXT_TOKENS, LOOKED_AT = 64_000_000, 1_000_000
 MANY_PHRASES = 3  # from so many on, one pass for all is quicker than one for each
 SAMPLED_SHARDS, SAMPLED_TOKENS = 3, 3000
 
@@ -157,7 +157,8 @@ class Search:
         looked_at = np.zeros(count)
         for test, length in self._sought() if count else ():
             if (places := self.tests.places(test)) is None or length + context == inf:
-                return [range(number, number + 1) for number in range(count)], offsets[-1]
+                looked_at += inf
+                break
             looked_at += np.diff(np.searchsorted(places, offsets)) * (length + context + 3)
         looked_at = np.minimum(looked_at, np.diff(offsets))
         lots = (np.cumsum(looked_at) - looked_at) // LOOKED_AT + offsets[:-1] // TEXT_TOKENS

@@ -14,6 +14,7 @@ from corpuslab.index.attributes import attribute_name
 from corpuslab.index.build import Index, open_index
 from corpuslab.index.counts import lemma_counts, word_counts
 from corpuslab.index.dated_terms import DATED, dated_terms
+from corpuslab.index.lookups import Finder
 from corpuslab.language import terms
 from corpuslab.parallel import Workers, in_threads
 from corpuslab.query.view_index import folded_attribute
@@ -57,9 +58,11 @@ class Unit:
         else:
             self.attribute = folded_attribute(index, name)
         self.id_limit = len(self.attribute.strings)
-        self.is_stop_word = terms.is_stop_word(index.types, index.language, stop_words, index.lower)
+        self.is_stop_word = np.zeros(len(index.vocabulary), bool)
+        if len(listed := terms.stop_list(index.language, stop_words)):
+            self.is_stop_word[Finder(index).as_stop_words.rows(listed)] = True
         self.by_token = by_token or name in ("word", "token")  # for which it comes to the same
-        self.is_counted = index.is_word if name in LEXICAL else np.ones(len(index.types), bool)
+        self.is_counted = index.is_word if name in LEXICAL else np.ones(len(index.vocabulary), bool)
         self.counts_all = name not in LEXICAL and not self.is_stop_word.any()
         self.is_stop_item = None
         if self.by_token:
