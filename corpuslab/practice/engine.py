@@ -1,13 +1,14 @@
 """A search engine that speaks SearXNG's JSON, over SQLite's full-text search."""
 
-import json
 import re
 import sqlite3
 from urllib.parse import parse_qsl
 
-from corpuslab.practice.pages import Answer, Pages
+from corpuslab.practice.pages import NOT_FOUND, Answer, Pages, json_answer
 
 PAGE_SIZE = 10
+ABOUT = {"name": "practice", "categories": ["general"], "enabled": True, "time_range_support": False}
+VALID = {"pageno": "[1-9][0-9]{0,5}", "safesearch": "[012]", "time_range": "day|week|month|year|"}
 QUERY_PART = re.compile(r'(-?)(?:(site|filetype):(\S+)|"([^"]*)"|(\S+))')
 
 
@@ -21,16 +22,22 @@ class Engine:
         rows = ((url, page.text) for url, page in self.pages.items())
         self.index.executemany("INSERT INTO pages VALUES (?, ?)", rows)
 
-    def answer(self, query_string: str) -> Answer:
-        asked = dict(parse_qsl(query_string))
-        query, number = asked.get("q", "").strip(), asked.get("pageno", "1")
-        if not query or not re.fullmatch("[1-9][0-9]{0,5}", number):
-            error = "Invalid value for parameter pageno" if query else "No query"
-            return Answer(json.dumps({"error": error}).encode(), "application/json", 400)
-        shown = self.find(query)[(int(number) - 1) * PAGE_SIZE :][:PAGE_SIZE]
-        results = [{"url": url, "title": url, "content": self.pages[url].text[:160]} for url in shown]
-        reply = {"query": query, "results": results, "unresponsive_engines": []}
-        return Answer(json.dumps(reply).encode(), "application/json")
+    def answer(self, path: str) -> Answer:
+        name, _, query_string = path.partition("?")
+        if name != "search":
+            return json_answer({"engines": [ABOUT]}) if name == "config" else NOT_FOUND
+        asked = {"pageno": "1"} | dict(parse_qsl(query_string))
+        if not (query := asked.get("q", "").strip()):
+            return json_answer({"error": "No query"}, 400)
+        for field, valid in VALID.items():
+            if field in asked and not re.fullmatch(valid, asked[field]):
+                return json_answer({"error": f"Invalid value for parameter {field}"}, 400)
+        found = [] if asked.get("time_range") else self.find(query)  # SearXNG skips such an engine
+        results = [
+            {"url": url, "title": url, "content": self.pages[url].text[:160], "engines": [ABOUT["name"]]}
+            for url in found[(int(asked["pageno"]) - 1) * PAGE_SIZE :][:PAGE_SIZE]
+        ]
+        return json_answer({"query": query, "results": results, "unresponsive_engines": []})
 
     def find(self, query: str) -> list[str]:
         """The URLs that have every word and phrase, best first by BM25."""

@@ -229,7 +229,8 @@ class Study:
             format: export(corpus, into / f"{self.name}{usual_suffix(format)}", format, mask=mask)
             for format in as_list(formats)
         }
-        written |= {path.stem.replace("_", " "): path for path in corpus.save_ledger(into)}
+        ledgers = corpus.save_ledger(into, "xlsx" if "xlsx" in written else "csv")
+        written |= {path.stem.replace("_", " "): path for path in ledgers}
         if save_files:
             written["downloaded files"] = into / "files"
             write_csv(corpus.save_files(into / "files"), into / "files.csv")

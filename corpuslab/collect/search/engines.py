@@ -52,7 +52,7 @@ class Engine:
     ) -> None:
         for name in options.keys() - set(self.known_options):
             raise unknown(f"{self.name} option", name, self.known_options)
-        typed = str(endpoint or os.environ.get(f"{self.name.upper()}_URL") or self.home).strip()
+        self.typed = typed = str(endpoint or os.environ.get(f"{self.name.upper()}_URL") or self.home).strip()
         self.secrets, self.keys = service_secrets(typed), "&".join(own_fields(typed))
         self.endpoint = re.sub(r"/*(?:/search/?)?(?:[?#].*)?$", "", typed, count=1)
         if re.fullmatch(r"[\w.-]+(?::\d+)?", self.endpoint):

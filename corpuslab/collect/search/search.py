@@ -140,15 +140,21 @@ def _engine(
     language: str | None,
     options: Mapping[str, Any] | None,
 ) -> Engine:
+    engine = engine_named(name, endpoint, language or corpus.language, filetype, options)
+    for query in plan["query"]:
+        engine.check(query)
+    return engine
+
+
+def engine_named(
+    name: str, endpoint: str | None, language: str, filetype: str | None, options: Mapping[str, Any] | None
+) -> Engine:
     named = {one.name: one for one in ENGINES}
     if (kind := named.get(re.sub(r"[\W_]", "", str(name).lower()))) is None:
         raise unknown("search engine", name, named)
     if not isinstance(options, Mapping | None):
         raise CorpusError(f"An engine's options are names with values, not {options!r}.")
-    engine = kind(endpoint, language or corpus.language, filetype, dict(options or {}))
-    for query in plan["query"]:
-        engine.check(query)
-    return engine
+    return kind(endpoint, language, filetype, dict(options or {}))
 
 
 def _depth(engine: Engine, results: int | None) -> int:
@@ -225,7 +231,7 @@ def _ask_all(
 def _stopped(engine: Engine, one: StoredSearch) -> CorpusError:
     return CorpusError(
         f"{engine.name} at {engine.shown} gave no answer to {one.query!r} ({one.failure}). "
-        "Check that it is running and not blocked (see docs/search.md), then run this again: "
+        "Check that it is running and not blocked (`corpuslab check` tells), then run this again: "
         "the hits so far are kept."
     )
 
@@ -233,23 +239,29 @@ def _stopped(engine: Engine, one: StoredSearch) -> CorpusError:
 def _ask(folder: Folder, engine: Engine, fetcher: Fetcher, one: StoredSearch, results: int) -> None:
     known = store.urls_of(folder, one)
     while one.wants(results):
-        batch = engine.ask(fetcher, one.query, json.loads(one.cursor or "null"))
-        rows = []
-        for written in batch.urls:
-            found = written[: MAX_URL_LENGTH + 1].encode(errors="replace").decode()
-            try:
-                url = clean_url(found)
-                stray = engine.stray(one.query, url)
-            except Refused as problem:
-                url, stray = found, problem.reason
-            if url not in known:
-                known.add(url)
-                rows.append(Result(len(known), found, url, stray))
-        if not rows and batch.doubt:
-            raise batch.doubt
-        one.finished = batch.cursor is None or not (rows or engine.marks_end)
-        one.cursor, one.failure, one.hits = json.dumps(batch.cursor), None, len(known)
+        rows, cursor, one.finished = new_results(engine, fetcher, one.query, json.loads(one.cursor or "null"), known)
+        one.cursor, one.failure, one.hits = json.dumps(cursor), None, len(known)
         store.save_request(folder, one, rows)
+
+
+def new_results(
+    engine: Engine, fetcher: Fetcher, query: str, cursor: Any, known: set[str]
+) -> tuple[list[Result], Any, bool]:
+    """One page's hits that were not yet `known`, where to go on, and whether that was the last page."""
+    batch, rows = engine.ask(fetcher, query, cursor), []
+    for written in batch.urls:
+        found = written[: MAX_URL_LENGTH + 1].encode(errors="replace").decode()
+        try:
+            url = clean_url(found)
+            stray = engine.stray(query, url)
+        except Refused as problem:
+            url, stray = found, problem.reason
+        if url not in known:
+            known.add(url)
+            rows.append(Result(len(known), found, url, stray))
+    if not rows and batch.doubt:
+        raise batch.doubt
+    return rows, batch.cursor, batch.cursor is None or not (rows or engine.marks_end)
 
 
 def hits(corpus: StoredCorpus, *, strays: bool = False) -> pd.DataFrame:
