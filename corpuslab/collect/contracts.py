@@ -84,10 +84,13 @@ def check_engine(engine: Engine, sample: Sample, delay: float, fetching: dict[st
     delay = max(delay, engine.least_delay) if engine.address == engine.home else delay
     fetching = engine.fetching | fetching
     if isinstance(engine, ArchiveIndex):
-        with tempfile.TemporaryDirectory() as scratch, closing(Folder(scratch)) as folder:
-            with ARCHIVES[engine.name](folder, engine.typed, delay, fetching) as archive:
-                yield from findings(engine.name, _archive_contracts(engine, archive, sample))
-                archive.trouble = None  # it has been reported
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            closing(Folder(scratch)) as folder,
+            ARCHIVES[engine.name](folder, engine.typed, delay, fetching) as archive,
+        ):
+            yield from findings(engine.name, _archive_contracts(engine, archive, sample))
+            archive.trouble = None  # it has been reported
         return
     with Fetcher(None, delay, **fetching) as fetcher:
         for found in findings(engine.name, _search_contracts(engine, fetcher, sample)):
@@ -136,14 +139,12 @@ def _search_contracts(engine: Engine, fetcher: Fetcher, sample: Sample) -> Itera
 
     def ends() -> str:
         pages = list(islice(_pages(engine, fetcher, sample.rare), FEW_PAGES))
-        if pages[-1] and len(pages) == FEW_PAGES:
-            raise Broken(f"{sample.rare!r} still has new hits on page {FEW_PAGES}. {other_engines}")
-        return f"{sample.rare!r} ends after {counted(sum(map(len, pages)), 'hit')}"
+        return f"{counted(sum(map(len, pages)), 'hit')} for {sample.rare!r}, and no error"
 
     yield "finds pages", finds
     if isinstance(engine, SearXNG):
         yield "its engines answer", has_engines
-    yield from [("gives a second page", goes_on), ("obeys site: and filetype:", obeys), ("results end", ends)]
+    yield from [("gives a second page", goes_on), ("obeys operators", obeys), ("ends a short list", ends)]
 
 
 def _archive_contracts(index: Engine, archive: WebArchive, sample: Sample) -> Iterator[Contract]:

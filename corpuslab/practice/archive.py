@@ -12,7 +12,7 @@ from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import parse_qs, quote_plus, unquote_plus
 
-from corpuslab.practice.pages import NOT_FOUND, Answer, Pages
+from corpuslab.practice.pages import NOT_FOUND, Answer, Pages, json_answer
 
 WAYBACK, COMMON_CRAWL = "wayback.example", "commoncrawl.example"
 CRAWLS = {"CC-MAIN-2025-05": "20250128093000", "CC-MAIN-2024-10": "20240305101500"}  # and when each came by
@@ -106,12 +106,12 @@ class Archive:
         shown = [CDX_FIELDS, *(rows[:limit] if limit > 0 else rows[limit:])] if rows else []
         if 0 < limit < len(rows) and asked.get("showResumeKey") == ["true"]:
             shown += [[], [quote_plus(" ".join(rows[limit][:2]))]]
-        return _json(shown)
+        return json_answer(shown)
 
     def common_crawl(self, path: str, span: str) -> Answer:
         name, _, query = path.partition("?")
         if name == "collinfo.json":
-            return _json([{"id": id, "cdx-api": f"http://{COMMON_CRAWL}/{id}-index"} for id in CRAWLS])
+            return json_answer([{"id": id, "cdx-api": f"http://{COMMON_CRAWL}/{id}-index"} for id in CRAWLS])
         if name.removesuffix("-index") in CRAWLS:
             return self._crawl_index(name.removesuffix("-index"), parse_qs(query))
         file = re.fullmatch(r"crawl-data/([\w-]+)/([\w.-]+)\.warc\.gz", name)
@@ -128,11 +128,13 @@ class Archive:
         found = [one for one in self._matching(asked) if one.timestamp == CRAWLS[crawl]]
         pages, page = -(-len(found) // CRAWL_PAGE), int(asked.get("page", ["0"])[0])
         if "showNumPages" in asked:
-            return _json({"pages": pages, "pageSize": 5, "blocks": pages})
+            return json_answer({"pages": pages, "pageSize": 5, "blocks": pages})
         if not found:
-            return _json({"message": f"No Captures found for: {asked.get('url', [''])[0]}"}, 404)
+            return json_answer({"message": f"No Captures found for: {asked.get('url', [''])[0]}"}, 404)
         if page >= pages:
-            return _json({"message": f"Page {page} invalid: First Page is 0, Last Page is {pages - 1}"}, 400)
+            return json_answer(
+                {"message": f"Page {page} invalid: First Page is 0, Last Page is {pages - 1}"}, 400
+            )
         host = found[0].url.split("/")[2]
         urls = [one.url for one in self._captures(host) if one.timestamp == CRAWLS[crawl]]
         lines = [
@@ -142,7 +144,3 @@ class Archive:
             for one in found[page * CRAWL_PAGE :][:CRAWL_PAGE]
         ]
         return Answer("\n".join(map(json.dumps, lines)).encode(), "text/x-ndjson")
-
-
-def _json(data: object, status: int = 200) -> Answer:
-    return Answer(json.dumps(data).encode(), "application/json", status)

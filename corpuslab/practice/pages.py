@@ -1,5 +1,6 @@
 """What the practice sites are made of."""
 
+import json
 from collections.abc import Iterable
 from html import escape
 from typing import NamedTuple
@@ -27,6 +28,10 @@ def html_page(
         f"<title>{escape(title)}</title>{head}</head>\n<body>{body}</body></html>"
     )
     return Answer(markup.encode(encoding, "xmlcharrefreplace"), f"text/html; charset={encoding}", text=text)
+
+
+def json_answer(data: object, status: int = 200) -> Answer:
+    return Answer(json.dumps(data).encode(), "application/json", status)
 
 
 def paragraphs(text: str) -> str:

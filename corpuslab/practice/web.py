@@ -143,8 +143,8 @@ class Server(ThreadingTCPServer):
         if path == "robots.txt":
             return ROBOTS
         with self.building:
-            if host == "search.example" and path.startswith("search?"):
-                return self.engine.answer(path.partition("?")[2])
+            if host == "search.example":
+                return self.engine.answer(path)
             if host == archive.WAYBACK:
                 return self.archive.wayback(path)
             if host == archive.COMMON_CRAWL:

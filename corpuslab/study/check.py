@@ -16,7 +16,11 @@ from corpuslab.study.plan import make_plan
 from corpuslab.study.project import project_of
 
 SERVICES = [engine.name for engine in ENGINES]
-PRACTICE_HOMES = {"searxng": "search.example", "wayback": "wayback.example", "commoncrawl": "commoncrawl.example"}
+PRACTICE_HOMES = {
+    "searxng": "search.example",
+    "wayback": "wayback.example",
+    "commoncrawl": "commoncrawl.example",
+}
 PRACTICE_SAMPLE = Sample("comune", "site:{site} filetype:pdf", "site:{site} parere urgente", "site:{site}")
 
 Target = tuple[str, str | None, dict[str, Any]]  # a service or a site's rule, its endpoint and its options
@@ -65,7 +69,9 @@ def check(
 
 def _wrapped(text: str, indent: str = "") -> str:
     printable = "".join(one if one.isprintable() else " " for one in text)  # it quotes what servers said
-    return textwrap.fill(printable, 110, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+    return textwrap.fill(
+        printable, 110, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def _targets(name: str, endpoint: str | None, practice: bool) -> list[tuple[Target, bool]]:
@@ -126,4 +132,6 @@ def verdict(found: list[Finding]) -> str:
         )
     faults = {"To mend": services(MEND), "No answer": services(NO_ANSWER), "Not set up": services(NOT_SET_UP)}
     sound = [one for one in services(WORKS) if not any(one in some for some in faults.values())]
-    return " ".join(f"{title}: {listed(some)}." for title, some in ({"Working": sound} | faults).items() if some)
+    return " ".join(
+        f"{title}: {listed(some)}." for title, some in ({"Working": sound} | faults).items() if some
+    )

@@ -145,7 +145,7 @@ def checked(name: str, value: Any, defaults: Mapping[str, Any], project: Path | 
             )
         raise unknown("parameter", name, [*defaults, *OWN_KEYS])
     if name.endswith(("endpoint", "proxy")) and isinstance(value, str) and service_secrets(value.strip()):
-        variable = "https_proxy and http_proxy" if name.endswith("proxy") else "SEARXNG_URL"
+        variable = "https_proxy and http_proxy" if name.endswith("proxy") else "SEARXNG_URL or the like"
         raise CorpusError(
             f"{name} has a password or a key in it, or what may be one, and parameters are published. "
             f"Leave {name} out, and put the address in the environment, as {variable}."

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import sqlite3
@@ -341,6 +342,42 @@ def test_a_query_put_with_other_settings_is_not_counted_twice(corpus, web):
     search(corpus, web, ["a"], filetype="pdf")
     search(corpus, web, ["a"])
     assert cl.search_yield(corpus)[["queries", "hits"]].to_numpy().tolist() == [[1, 5]]
+
+
+OFFICE = {
+    "docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    "odt": "application/vnd.oasis.opendocument.text",
+    "epub": "application/epub+zip",
+}
+
+
+@pytest.mark.parametrize("ending", OFFICE)
+@pytest.mark.parametrize("engine", ["wayback", "commoncrawl"])
+def test_an_index_finds_office_files_by_their_type_or_name(corpus, web, engine, ending):
+    vague = "application/octet-stream"
+    kinds = {"get.php?id=1": OFFICE[ending], f"2.{ending}": vague, "3.exe": vague, "4": "text/html"}
+
+    def index(request):
+        asked = fields(request.url)
+        if engine == "wayback":  # its filter must match the whole field
+            pattern = asked["filter"].removeprefix("mimetype:")
+            rows = [
+                [f"http://a.test/{name}", kind] for name, kind in kinds.items() if re.fullmatch(pattern, kind)
+            ]
+            return as_json([["original", "mimetype"], *rows])
+        rows = [json.dumps({"url": f"http://a.test/{name}", "mime": kind}) for name, kind in kinds.items()]
+        return "\n".join(rows) if "page" in asked else common_crawl
+
+    web.otherwise = index
+    hits = search(corpus, web, ["site:a.test"], engine, filetype=ending)
+    assert hits["url"].tolist() == ["http://a.test/get.php?id=1", f"http://a.test/2.{ending}"]
+
+
+def test_wayback_is_retried_as_often_as_any_host(corpus, web):
+    web.otherwise = reply("", 503)
+    with pytest.raises(cl.CorpusError, match="503"):
+        search(corpus, web, ["site:a.test"], "wayback", retries=2)
+    assert len(web.log) == 3
 
 
 class DuckDuckGo:

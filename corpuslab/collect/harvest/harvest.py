@@ -63,7 +63,7 @@ def harvest(
     >>> cl.harvest(news, "lenta.ru", "2007-03", "2007-04")  # doctest: +SKIP
     """
     require_flags(retry_all=retry_all)
-    folder, rules = corpus.folder, _rules(site)
+    folder, rules = corpus.folder, rules_named(site)
     spans = _spans(rules.values(), start, end)
     for rule in rules.values():
         if rule.language not in (None, corpus.language):
@@ -113,7 +113,7 @@ def preview_site(
     """
     require_number("days", days, least=1)
     require_number("articles", articles, least=1)
-    spans = _spans(_rules(site).values(), start, end)
+    spans = _spans(rules_named(site).values(), start, end)
     with tempfile.TemporaryDirectory() as scratch, closing(Folder(scratch)) as folder:
         with Fetcher(None, delay, **fetching) as fetcher, RawWriter(folder) as raw:
             harvesters = [Harvester(*span, fetcher, raw, retry_all=False) for span in spans]
@@ -178,7 +178,7 @@ def harvest_layouts(corpus: StoredCorpus) -> pd.DataFrame:
     return corpus.result(counts.sort("source", "first", "layout"))
 
 
-def _rules(site: Site | Iterable[Site]) -> dict[Path, SiteRule]:
+def rules_named(site: Site | Iterable[Site]) -> dict[Path, SiteRule]:
     rules = {path: read_rule(path) for path in map(_rule_file, as_list(site))}
     names = [rule.name for rule in rules.values()]
     if not names:

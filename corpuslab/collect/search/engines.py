@@ -1,7 +1,6 @@
 """What a search engine is, and the two that search by words: SearXNG and Serper."""
 
 import json
-import mimetypes
 import os
 import re
 from contextlib import suppress
@@ -15,8 +14,6 @@ from corpuslab.store.logins import HIDDEN, PLAIN_FOLDER, own_fields, service_sec
 
 # Pages in these forms are surely not the file type asked for. A script's address may serve anything.
 FILE_ENDING = re.compile(r"\.(pdf|s?html?|docx?|xlsx?|pptx?|od[tsp]|rtf|txt|csv|xml|zip|jpe?g|png|gif)$")
-
-MEDIA_TYPES = mimetypes.MimeTypes().types_map[True]  # Python's own table, the same on every machine
 
 
 class Doubtful(Refused):
@@ -81,10 +78,10 @@ class Engine:
         """One page of hits; the first if `cursor` is None."""
         raise NotImplementedError
 
-    def request(self, fetcher: Fetcher, path: str, **request: Any) -> Reply:
-        """Asks the endpoint, with its keys. An error may quote the request, so they are hidden there."""
+    def request(self, fetcher: Fetcher, url: str, **request: Any) -> Reply:
+        """Asks the service, with its keys. An error may quote the request, so they are hidden there."""
         try:
-            reply = fetcher.call(self.endpoint + path + (self.keys and f"?{self.keys}"), **request)
+            reply = fetcher.call(url + (self.keys and f"?{self.keys}"), **request)
         except Refused as problem:
             raise Refused(problem.reason, self._hidden(problem.detail)) from None
         if self.secrets and (reply.status != 200 or reply.body.lstrip()[:1] not in b"[{"):
@@ -165,7 +162,9 @@ class Serper(Engine):
             raise CorpusError("Serper needs a key: put it in the environment variable SERPER_API_KEY.")
         page = cursor or 1
         asked = {"q": self.with_filetype(query), "hl": self.language, "page": page, "autocorrect": False}
-        reply = self.request(fetcher, "/search", headers={"X-API-KEY": key}, json=asked | self.options)
+        reply = self.request(
+            fetcher, f"{self.endpoint}/search", headers={"X-API-KEY": key}, json=asked | self.options
+        )
         if reply.status == 200:
             data = json_of(reply)
             if "organic" in data or "searchParameters" in data or not data.keys() & {"message", "error"}:

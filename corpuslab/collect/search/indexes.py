@@ -1,16 +1,15 @@
 """Web archives as search engines: Common Crawl and Wayback list a site's addresses."""
 
 import json
+import mimetypes
 import re
-import time
+from functools import partial
 from typing import Any, ClassVar
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
-from corpuslab.collect.http.fetcher import Fetcher, passing
-from corpuslab.collect.http.hosts import back_off, retry_after
+from corpuslab.collect.http.fetcher import Fetcher
 from corpuslab.collect.http.transport import BadStatus, Reply
 from corpuslab.collect.search.engines import (
-    MEDIA_TYPES,
     Batch,
     Engine,
     Withheld,
@@ -22,10 +21,25 @@ from corpuslab.collect.search.engines import (
 )
 from corpuslab.errors import CorpusError, Refused, unknown
 from corpuslab.store.conditions import period_bounds
-from corpuslab.store.ids import netloc_of, origin_of
+from corpuslab.store.ids import netloc_of
 from corpuslab.validate import as_list, require_number
 
 Captures = list[dict[str, Any]]
+
+PYTHONS_TYPES = mimetypes.MimeTypes().types_map[True]
+OFFICE_TYPES = {  # which Python's table lacks
+    "docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
+    "odt": "application/vnd.oasis.opendocument.text",
+    "ods": "application/vnd.oasis.opendocument.spreadsheet",
+    "odp": "application/vnd.oasis.opendocument.presentation",
+    "epub": "application/epub.zip",  # a "+" would reach Wayback's filter as a space
+    "rtf": "application/rtf|text/rtf",
+    "p7m": "application/pkcs7-mime|application/x-pkcs7-mime",
+}
+# Many a server does not know these types either, and then only the file's name tells.
+VAGUE_TYPES = ".*(octet-stream|download|zip|msword|ms-excel|ms-powerpoint|unk|text/plain).*"
 
 
 class ArchiveIndex(Engine):
@@ -73,8 +87,11 @@ class CommonCrawl(ArchiveIndex):
         crawls, page, pages = cursor
         rows: Captures = []
         if pages is None:
-            url = origin_of(self.address + "/") + crawls[0]
-            reply = fetcher.call(url, params=asked | {"output": "json", "showNumPages": "true"})
+            reply = self.request(
+                fetcher,
+                urljoin(self.endpoint, crawls[0]),
+                params=asked | {"output": "json", "showNumPages": "true"},
+            )
             pages = 0 if _no_captures(reply) else json_of(reply).get("pages")
             if not isinstance(pages, int):
                 raise Refused("not a search result", message_of(reply))
@@ -85,14 +102,14 @@ class CommonCrawl(ArchiveIndex):
         return rows, (crawls[1:], 0, None) if crawls[1:] else None
 
     def captures_in(self, fetcher: Fetcher, crawl: str, asked: dict[str, Any]) -> Captures:
-        url = origin_of(self.address + "/") + crawl
-        return _captures(fetcher.call(url, params=asked | {"output": "json", "filter": "=status:200"}))
+        asked = asked | {"output": "json", "filter": "=status:200"}
+        return _captures(self.request(fetcher, urljoin(self.endpoint, crawl), params=asked))
 
     def paths(self, fetcher: Fetcher) -> dict[str, str]:
         """The path of each crawl's index, by the crawl's name; the newest first."""
         if not self.listed:
-            crawls = json_of(fetcher.call(f"{self.endpoint}/collinfo.json"), list)
-            paths = (urlsplit(url).path for url in urls_in(crawls, "cdx-api"))
+            crawls = json_of(self.request(fetcher, f"{self.endpoint}/collinfo.json"), list)
+            paths = ("/" + urlsplit(url).path.lstrip("/") for url in urls_in(crawls, "cdx-api"))
             self.listed = dict(zip(urls_in(crawls, "id"), paths, strict=False))
         if not self.listed:
             raise Refused("not a search result", "collinfo.json lists no crawl")
@@ -131,8 +148,19 @@ def _is_wanted(capture: dict[str, Any], ending: str | None) -> bool:
     url = str(capture["url"]).lower()
     if capture.get("status", "200") != "200" or url.endswith("/robots.txt"):
         return False
-    kinds = capture.get("mime"), capture.get("mime-detected")
-    return not ending or MEDIA_TYPES.get(f".{ending}", "?") in kinds or url.endswith(f".{ending}")
+    return not ending or _is_of_type(url, ending, capture.get("mime"), capture.get("mime-detected"))
+
+
+def _media_type(ending: str) -> str | None:
+    """As a regular expression."""
+    return OFFICE_TYPES.get(ending) or PYTHONS_TYPES.get(f".{ending}", "").replace("+", ".") or None
+
+
+def _is_of_type(url: str, ending: str, *kinds: Any) -> bool:
+    wanted = _media_type(ending)
+    return url.lower().endswith(f".{ending}") or any(
+        wanted and re.fullmatch(wanted, str(one)) for one in kinds
+    )
 
 
 class Wayback(ArchiveIndex):
@@ -141,20 +169,21 @@ class Wayback(ArchiveIndex):
     page_size = 2000
     least_delay = 2.5  # 80% of 30 calls a minute
     known_options = ("start", "end", "archived")
-    fetching: ClassVar[dict[str, Any]] = {"retries": 0, "timeout": 120}  # `call` has its own way to retry
-    attempts = 4
+    fetching: ClassVar[dict[str, Any]] = {"timeout": 120}
     pause_when_limited = 60.0
 
     def ask(self, fetcher: Fetcher, query: str, cursor: Any) -> Batch:
         filters = ["statuscode:200"]
         if ending := self.ending(query):
-            kind = MEDIA_TYPES.get(f".{ending}")
+            kind = f"{OFFICE_TYPES[ending]}|{VAGUE_TYPES}" if ending in OFFICE_TYPES else _media_type(ending)
             filters.append(f"mimetype:{kind}" if kind else rf"original:.*\.{re.escape(ending)}")
         asked = self.scope(query) | {"filter": filters, "collapse": "urlkey"}
         for side, (option, name) in enumerate([("start", "from"), ("end", "to")]):
             if self.options.get(option):
                 asked[name] = f"{period_bounds(option, self.options[option])[side]:%Y%m%d}"
         rows, key = self.captures(fetcher, asked, cursor)
+        if ending in OFFICE_TYPES:
+            rows = [one for one in rows if _is_of_type(one["original"], ending, one.get("mimetype"))]
         return Batch(
             [self.copy_of(one) if self.options.get("archived") else one["original"] for one in rows], key
         )
@@ -162,7 +191,11 @@ class Wayback(ArchiveIndex):
     def captures(self, fetcher: Fetcher, asked: dict[str, Any], cursor: str | None) -> tuple[Captures, Any]:
         """One request's captures, and the key to go on with."""
         asked = asked | {"output": "json", "showResumeKey": "true", "resumeKey": cursor}
-        rows = json_of(self.call(fetcher, f"{self.endpoint}/cdx/search/cdx", asked), list)
+        for limit in (self.page_size // 4**step or 1 for step in range(4)):
+            reply = self.call(fetcher, f"{self.endpoint}/cdx/search/cdx", asked | {"limit": limit})
+            if reply.status != 504:  # which says that the page was too much work
+                break
+        rows = json_of(reply, list)
         if not all(isinstance(row, list) for row in rows) or (rows and "original" not in rows[0]):
             raise Refused("not a search result", "its first row names no column 'original'")
         key = rows.pop()[0] if len(rows) > 2 and rows[-2] == [] and rows[-1] else None
@@ -175,20 +208,18 @@ class Wayback(ArchiveIndex):
         return f"{self.address}/web/{capture['timestamp']}id_/{capture['original']}"
 
     def call(self, fetcher: Fetcher, url: str, asked: dict[str, Any] | None = None) -> Reply:
-        limit, host = self.page_size, fetcher.hosts[netloc_of(self.address + "/")]
-        for attempt in range(1, self.attempts + 1):
-            try:
-                reply = fetcher.call(url, params=asked and asked | {"limit": limit})
-            except Refused:
-                if attempt == self.attempts:
-                    raise
-                host.rest(time.monotonic(), back_off(attempt))
-                continue
-            if reply.status != 200 and b"AccessControlException" in reply.body:
-                raise Withheld("excluded from the archive", asked["url"] if asked else "")
-            if not passing(reply.status):
-                break
-            limited = reply.status == 429 and not retry_after(reply.headers)
-            host.rest(time.monotonic(), self.pause_when_limited if limited else back_off(attempt))
-            limit //= 4 if reply.status == 504 else 1
+        """Asks the index, or with nothing `asked`, for a capture. An excluded site is `Withheld`."""
+
+        def is_final(reply: Reply) -> bool:
+            return _is_excluded(reply) or bool(asked and reply.status == 504)
+
+        fetcher.hosts[netloc_of(self.address + "/")].cool_off = self.pause_when_limited
+        # A capture's address ends in its page's own query, so no key can be added to it.
+        ask = partial(self.request, fetcher, params=asked) if asked else fetcher.call
+        if _is_excluded(reply := ask(url, final=is_final)):
+            raise Withheld("excluded from the archive", asked["url"] if asked else "")
         return reply
+
+
+def _is_excluded(reply: Reply) -> bool:
+    return reply.status != 200 and b"AccessControlException" in reply.body

@@ -239,7 +239,9 @@ def _stopped(engine: Engine, one: StoredSearch) -> CorpusError:
 def _ask(folder: Folder, engine: Engine, fetcher: Fetcher, one: StoredSearch, results: int) -> None:
     known = store.urls_of(folder, one)
     while one.wants(results):
-        rows, cursor, one.finished = new_results(engine, fetcher, one.query, json.loads(one.cursor or "null"), known)
+        rows, cursor, one.finished = new_results(
+            engine, fetcher, one.query, json.loads(one.cursor or "null"), known
+        )
         one.cursor, one.failure, one.hits = json.dumps(cursor), None, len(known)
         store.save_request(folder, one, rows)
 

@@ -71,7 +71,7 @@ class SearXNG(Engine):
         # SearXNG takes a word that begins with one of these for a command, even inside a phrase.
         words = re.sub(r"(?<!\S)[!:<?]+", "", self.with_filetype(query))
         asked = {"q": words, "format": "json", "pageno": number, "language": self.language, "locale": "en"}
-        reply = self.request(fetcher, "/search", params=asked | self.fields)
+        reply = self.request(fetcher, f"{self.endpoint}/search", params=asked | self.fields)
         if reply.status in (401, 403):
             raise CorpusError(
                 f"SearXNG at {self.shown} refuses to answer in JSON (HTTP {reply.status}). "
@@ -99,7 +99,7 @@ class SearXNG(Engine):
         """The engines that will be asked. SearXNG itself ignores an unknown name or an option they lack."""
         self.offered = []
         with suppress(Refused):  # then the search itself shows what is wrong
-            listed = as_list(json_of(self.request(fetcher, "/config")).get("engines") or [])
+            listed = as_list(json_of(self.request(fetcher, f"{self.endpoint}/config")).get("engines") or [])
             self.offered = [one for one in listed if isinstance(one, dict) and "name" in one]
         if not self.offered:
             return []
