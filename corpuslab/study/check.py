@@ -91,10 +91,11 @@ def _targets(name: str, endpoint: str | None, practice: bool) -> list[tuple[Targ
 
 
 def _of_study(file: Path, params: dict[str, Any], practice: bool) -> list[tuple[Target, bool]]:
-    project, targets = project_of(file.resolve().parent), []
+    project = project_of(file.resolve().parent)
+    targets: list[tuple[Target, bool]] = []
     for step in make_plan(project, {"study": file.stem} | params, inputs_needed=False).steps:
         given = step.parameters
-        asked = [(given.get("engine"), given.get("endpoint"), given.get("engine_options") or {})]
+        asked: list[Any] = [(given.get("engine"), given.get("endpoint"), given.get("engine_options") or {})]
         asked += [(given.get("archive"), given.get("archive_endpoint"), {})]
         for site in given.get("sites") or []:
             asked += [(str(project / site) if (project / site).is_file() else site, None, {})]

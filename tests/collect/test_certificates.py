@@ -44,6 +44,14 @@ def issue(name, by=None, issuer_at=None, *, authority=True, issuer_name=None, da
     return Holder(made.sign(by.key if by else key, hashes.SHA256()), key)
 
 
+def serving(own, folder):
+    key = own.key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    (folder / "own.pem").write_bytes(own.file(PEM) + key)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "own.pem")
+    return context
+
+
 ROOT = issue("Root")
 MIDDLE = issue("Middle", ROOT)
 
@@ -58,10 +66,7 @@ def visit(web, tmp_path, monkeypatch):
 
     def visit(by, issuer_at=f"{CA}/issuer", host="town.test", options=None, **about):
         own = issue("town.test", by, issuer_at, authority=False, **about)
-        key = own.key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-        (tmp_path / "own.pem").write_bytes(own.file(PEM) + key)
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(tmp_path / "own.pem")
+        context = serving(own, tmp_path)
         with (
             Web(tls=context) as site,
             Fetcher(delay=0, **{"proxy": web.address} | (options or {})) as fetcher,
@@ -101,6 +106,17 @@ def test_without_a_proxy(web, visit, monkeypatch):
     web.pages[f"{web.address}/issuer"] = MIDDLE.file()
     options = {"proxy": None, "allow_private": True}
     assert visit(MIDDLE, f"{web.address}/issuer", "localhost", options) is None
+
+
+def test_through_a_proxy_that_speaks_https(visit, tmp_path):
+    with Web(
+        {f"{CA}/issuer": MIDDLE.file()}, tls=serving(issue("proxy", ROOT, authority=False), tmp_path)
+    ) as proxy:
+        options = {"proxy": f"https://localhost:{proxy.server_port}"}
+        assert visit(MIDDLE, options=options) is None
+    with Web(tls=serving(issue("proxy", authority=False), tmp_path)) as proxy:
+        options = {"proxy": f"https://localhost:{proxy.server_port}"}
+        assert visit(ROOT, options=options) == "bad certificate"
 
 
 def test_what_is_fetched_is_never_trusted_for_itself(web, visit):

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 from loopback import empty_web, page, reply
-from test_search import DuckDuckGo, as_json, fields, page_of
+from made_engines import DuckDuckGo, as_json, fields, page_of
 
 import corpuslab as cl
 from corpuslab.cli import main

@@ -12,11 +12,11 @@ import threading
 import time
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 import yaml
 from loopback import Web, reply, stall
+from made_engines import DuckDuckGo, as_json, fields, page_of, searxng
 
 import corpuslab as cl
 from corpuslab.collect.http import hosts
@@ -33,29 +33,6 @@ def web(monkeypatch):
     monkeypatch.setattr(hosts, "FIRST_BACK_OFF", 0.001)
     with Web() as server:
         yield server
-
-
-def fields(url):
-    return {name: values[-1] for name, values in parse_qs(urlsplit(url).query).items()}
-
-
-def as_json(data, status=200):
-    return reply(json.dumps(data), status, content_type="application/json")
-
-
-def page_of(urls, down=()):
-    return as_json(
-        {"results": [{"url": url} for url in urls], "unresponsive_engines": [[e, "CAPTCHA"] for e in down]}
-    )
-
-
-def searxng(total=25, size=10, down=()):
-    def answer(request):
-        asked = fields(request.url)
-        numbers = range(total)[(int(asked["pageno"]) - 1) * size :][:size]
-        return page_of([f"http://a.test/{asked['q'].split()[0]}/{number}" for number in numbers], down)
-
-    return answer
 
 
 def pages_asked(web):
@@ -378,22 +355,6 @@ def test_wayback_is_retried_as_often_as_any_host(corpus, web):
     with pytest.raises(cl.CorpusError, match="503"):
         search(corpus, web, ["site:a.test"], "wayback", retries=2)
     assert len(web.log) == 3
-
-
-class DuckDuckGo:
-    """As in SearXNG's engines/duckduckgo.py: a later page needs the token that an earlier one brought."""
-
-    def __init__(self, blocked_after=1000):
-        self.tokens, self.left = set(), blocked_after
-
-    def __call__(self, request):
-        asked = fields(request.url)
-        query, page, self.left = asked["q"], int(asked["pageno"]), self.left - 1
-        if self.left < 0 or (page > 1 and query not in self.tokens):
-            return page_of([], ["duckduckgo"])
-        total = int(query.split()[0])
-        self.tokens |= {query} if total > 10 * page else set()
-        return searxng(total)
 
 
 def test_duckduckgos_captcha_after_its_last_page_is_the_end(corpus, web):
