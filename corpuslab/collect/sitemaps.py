@@ -75,8 +75,12 @@ def read_listing(data: bytes, url: str, content_type: str | None = None) -> Site
 
 def _entry(element: Any, base: str | None) -> Listed:
     fields: dict[str, str] = {}
-    # A tag that was left open takes in the link that follows it.
-    for child in [*element, *element.iterfind("{*}news/*"), *islice(element.iter("{*}link"), 1)]:
+    # In a feed, a tag that was left open takes in the link that follows it.
+    is_page = element.tag.endswith("url")
+    for child in [
+        *element,
+        *(element.iterfind("{*}news/*") if is_page else islice(element.iter("{*}link"), 1)),
+    ]:
         name = str(child.tag).rpartition("}")[2].rpartition(":")[2]
         if child.get("rel", "alternate") == "alternate" and child.get("isPermaLink") != "false":
             value = (child.get("href") or child.text or "").strip()

@@ -15,7 +15,7 @@ from corpuslab.formats.tables.batches import batched, is_table, read_json, read_
 from corpuslab.formats.tables.records import Batch, Layout
 
 # Raise it when any reader's output changes: `ingest` then reads its tables again.
-VERSION = 2
+VERSION = 3
 EXPORT_START = 4_000_000  # bytes, in which an export's first article ends
 
 

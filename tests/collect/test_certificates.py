@@ -116,7 +116,7 @@ def test_through_a_proxy_that_speaks_https(visit, tmp_path):
         assert visit(MIDDLE, options=options) is None
     with Web(tls=serving(issue("proxy", authority=False), tmp_path)) as proxy:
         options = {"proxy": f"https://localhost:{proxy.server_port}"}
-        assert visit(ROOT, options=options) == "bad certificate"
+        assert visit(ROOT, options=options) == "proxy failed"
 
 
 def test_what_is_fetched_is_never_trusted_for_itself(web, visit):

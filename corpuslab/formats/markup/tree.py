@@ -18,6 +18,7 @@ _ENCODING = re.compile(rb"""\s*<\?xml[^<>]{0,100}encoding\s*=\s*["']([\w.-]+)"""
 _DOCTYPE = re.compile(r"<!DOCTYPE\s[^<>\[]*+(?:\[.{0,500000}?\]\s*)?>", re.DOTALL)
 _CDATA = r"<!\[CDATA\[.*?(?:\]\]>|\Z)"
 _AMPERSAND = re.compile(rf"{_CDATA}|&(?!#\d+;|#x[0-9a-fA-F]+;)(?:([\w.-]++);)?", re.DOTALL)
+_COMMON = {"amp": "&#38;", "lt": "&#60;", "gt": "&#62;", "quot": "&#34;"}  # spared the look-up
 _BARE_LESS = re.compile(rf"({_CDATA})|<(?![^\W\d]|[/!?])", re.DOTALL)
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufeff\ufffe\uffff]")
 
@@ -54,6 +55,8 @@ def numbered_entities(body: str, doctype: str = "") -> str:
 
     def mended(found: re.Match[str]) -> str:
         name = found[1]
+        if name in _COMMON:
+            return _COMMON[name]
         if found[0][0] == "<" or name in own:
             return found[0]
         if f"{name};" in html5:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # A cell that already begins with apostrophes gets one more, so that reading can always take one off.
 FORMULA = r"'*\s*[=+\-@\t\r]"
 MAX_ROWS, MAX_COLUMNS, MAX_CELL, MAX_DIGITS = 1_048_575, 16_384, 32_767, 15  # Excel's
+WRAPPED = 100  # a column that is given this width holds running text
 
 
 def guarded(cells: pl.Expr) -> pl.Expr:
@@ -65,6 +66,7 @@ def write_workbook(
             is_text = not (column.dtype.is_numeric() or column.dtype == pl.Boolean)
             look = {"num_format": "@" if is_text else "0" if column.dtype.is_integer() else "General"}
             look |= {"align": "right"} if column.name == "left" else {}  # as in a concordance
+            look |= {"valign": "top", "text_wrap": (widths or {}).get(column.name, 0) >= WRAPPED}
             cells, heading = book.add_format(look), book.add_format(look | {"bold": True})
             column = column.cast(pl.String) if is_text else column
             longest = max(
