@@ -64,7 +64,9 @@ def write_workbook(
             lists.hide()
         for number, column in enumerate(table):
             is_text = not (column.dtype.is_numeric() or column.dtype == pl.Boolean)
-            look = {"num_format": "@" if is_text else "0" if column.dtype.is_integer() else "General"}
+            look: dict[str, Any] = {
+                "num_format": "@" if is_text else "0" if column.dtype.is_integer() else "General"
+            }
             look |= {"align": "right"} if column.name == "left" else {}  # as in a concordance
             look |= {"valign": "top", "text_wrap": (widths or {}).get(column.name, 0) >= WRAPPED}
             cells, heading = book.add_format(look), book.add_format(look | {"bold": True})
@@ -74,6 +76,8 @@ def write_workbook(
             )
             width = (widths or {}).get(column.name, min(max(longest + 4, 12), 60))
             sheet.set_column(number, number, width, cells)
+            for row, text in enumerate(column if look["text_wrap"] else [], 1):  # only Excel fits rows itself
+                sheet.set_row(row, min(15 * (len(text or "") // width + 2), 400))
             _write_column(sheet, 0, number, [column.name], heading)
             _write_column(sheet, 1, number, column.to_list(), cells)
             if values := (menus or {}).get(column.name):
