@@ -19,6 +19,16 @@ def _parser() -> argparse.ArgumentParser:
     init = commands.add_parser("init", help="make a project folder with notebooks/ and params/")
     init.add_argument("folder", type=Path)
 
+    check = commands.add_parser("check", help="try the search engines, archives and site rules from here")
+    check.add_argument(
+        "names", nargs="*", metavar="NAME", help="a service, site, rule file or params file (default: all)"
+    )
+    check.add_argument("--endpoint", metavar="URL", help="the address of the one service that is named")
+    check.add_argument("--practice", action="store_true", help="check the practice web, with no network")
+    check.add_argument("--proxy", metavar="URL", help="an HTTP proxy's address")
+    check.add_argument("--contact", metavar="EMAIL", help="goes into the User-Agent")
+    check.add_argument("--delay", type=float, help="seconds between two requests to a host (default: 1)")
+
     run = commands.add_parser("run", help="run a study: executed notebooks, figures and one report")
     run.add_argument("params", type=Path, help="the study's YAML file")
     run.add_argument(
@@ -51,20 +61,16 @@ def _parser() -> argparse.ArgumentParser:
 
     verify = commands.add_parser("verify", help="rerun a report's analyses offline, and name what differs")
     verify.add_argument("study", type=Path, help="the study's params file, or its report")
-
-    check = commands.add_parser("check", help="try the search engines, archives and site rules from here")
-    check.add_argument(
-        "names", nargs="*", metavar="NAME", help="a service, site, rule file or params file (default: all)"
-    )
-    check.add_argument("--endpoint", metavar="URL", help="the address of the one service that is named")
-    check.add_argument("--practice", action="store_true", help="check the practice web, with no network")
-    check.add_argument("--proxy", metavar="URL", help="an HTTP proxy's address")
-    check.add_argument("--contact", metavar="EMAIL", help="goes into the User-Agent")
-    check.add_argument("--delay", type=float, help="seconds between two requests to a host (default: 1)")
     return parser
 
 
 def _carry_out(given: argparse.Namespace) -> int:
+    if given.command == "check":
+        from corpuslab.study.check import check
+
+        options = {name: getattr(given, name) for name in ("practice", "delay", "proxy", "contact")}
+        return 0 if check(given.names, given.endpoint, **options) else 1
+
     if given.command == "init":
         from corpuslab.study.project import init
 
@@ -72,12 +78,6 @@ def _carry_out(given: argparse.Namespace) -> int:
         print("  jupyter lab --notebook-dir=. notebooks/00-start.ipynb")
         print("For a report with no notebook open: corpuslab run params/demo.yaml")
         return 0
-
-    if given.command == "check":
-        from corpuslab.study.check import check
-
-        options = {name: getattr(given, name) for name in ("practice", "delay", "proxy", "contact")}
-        return 0 if check(given.names, given.endpoint, **options) else 1
 
     from corpuslab.study import plan, run, verify
 
