@@ -103,6 +103,7 @@ def test_every_tab_saves_what_its_line_of_python_makes_and_shows_no_markup(panel
         cl.write_csv(made, tmp_path / "again.csv")
         saved = tmp_path / "saved" / f"{tab.call.name.strip('.')}-1.csv"
         assert len(made) and saved.read_bytes() == (tmp_path / "again.csv").read_bytes(), tab.title
+        assert len(pd.read_excel(saved.with_suffix(".xlsx"), engine="calamine")) == len(made)
         assert saved.with_suffix(".svg").exists() == bool(tab.plot)
     tab.saver.click()
     assert (tmp_path / "saved" / "provenance-2.csv").exists()  # nothing is written over

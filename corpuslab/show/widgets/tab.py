@@ -6,7 +6,7 @@ All text from a corpus passes through `escape`.
 import io
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from html import escape
 from itertools import count
 from keyword import iskeyword
@@ -278,11 +278,15 @@ class Tab(w.VBox):
                 cl.save(self._drawn(table), stem, table)
             else:
                 cl.write_csv(table, f"{stem}.csv")
+            kinds = ".csv"
+            with suppress(CorpusError):  # a table that is too large for a workbook
+                cl.write_csv(table, f"{stem}.xlsx")
+                kinds = ".csv and .xlsx"
             total = table.attrs.get("lines", 0)  # of a concordance, which has a limit
             rows = f"{len(table):,} of {total:,} rows" if total > len(table) else counted(len(table), "row")
             name = nearby(stem)
             self.saved.value = escape(
-                f"Saved {name}.png, .svg and .csv" if self.plot else f"Saved {rows} as {name}.csv"
+                f"Saved {name}.png, .svg, {kinds}" if self.plot else f"Saved {rows} as {name}{kinds}"
             )
 
 
