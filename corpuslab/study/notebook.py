@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from corpuslab.errors import CorpusError, Damaged, counted
 from corpuslab.formats.tables.write import write_csv
 from corpuslab.parallel import Workers
 from corpuslab.show import tables
+from corpuslab.show.paths import portable
 from corpuslab.store import corrections, ledger
 from corpuslab.store.views import public
 from corpuslab.study.opening import StudyCorpus, ToGeneratedText
@@ -238,8 +240,17 @@ class Study:
 
     def _saved(self, name: str, table: "pd.DataFrame | pd.Series", caption: str) -> dict[str, Any]:
         path = self.figures / f"{study_name(name)}.csv"
-        write_csv(_as_frame(table), path)
-        return {"name": name, "caption": caption, "sha256": file_hash(path), "rows": len(table)}
+        write_csv(portable(_as_frame(table), self.corpus, self.project), path)
+        note = {"name": name, "caption": caption, "sha256": file_hash(path), "rows": len(table)}
+        return note | {"about": {key: value for key, value in table.attrs.items() if _is_brief(value)}}
+
+
+def _is_brief(note: object) -> bool:
+    """Whether one of a table's `attrs`, such as its query, can go into the notebook, for the report."""
+    try:
+        return len(json.dumps(note, allow_nan=False)) < 2000
+    except (TypeError, ValueError):
+        return False
 
 
 def file_hash(path: Path) -> str:

@@ -42,7 +42,7 @@ def read_params(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise CorpusError(f"{path} is too large for a params file. Keep long lists in files of their own.")
     data = path.read_bytes()
-    stated = re.search(rb"(?m)^language: *\W?([a-z]+)", data.lower())
+    stated = re.search(rb"(?m)^language: *\W?(?!null|none)([a-z]+)", data.lower())
     encoding = encoding_of(telling_part(io.BytesIO(data)), stated[1].decode() if stated else "it")
     params = parse(data.decode(encoding or "utf-8", "replace"), path.name)
     if not isinstance(params, dict):

@@ -108,6 +108,10 @@ def test_a_sweep_over_files_names_no_more_of_their_paths_than_tells_them_apart(t
     ]
 
 
+def test_a_params_file_may_leave_its_language_open(tmp_path):
+    assert plan_of(tmp_path, "title: Città\nlanguage: null\nnotebooks: [05]").params["language"] is None
+
+
 def test_the_command_line_sets_sweeps_and_chooses(tmp_path):
     text = "notebooks: [01-search, 12-zipf]"
     plan = plan_of(tmp_path, text, {"results": "20", "terms": "[a, b]"}, ["zipf"], {"seed": ["1", "2"]})
