@@ -27,6 +27,10 @@ OUTSIDE = Answer(b"The practice web has only http:// addresses that end in .exam
 LONGEST_LINE = 65536
 
 
+class ToGeneratedText(str):
+    """The practice web's address when it has no real files. A study tells by it what it is collecting."""
+
+
 @contextmanager
 def practice_web(
     enabled: bool = True, files: Files = None, *, gone: float = 0, changed: float = 0
@@ -49,7 +53,8 @@ def practice_web(
     with Server(_folder(files), gone, changed) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_address[1]}"
+            address = f"http://127.0.0.1:{server.server_address[1]}"
+            yield address if files else ToGeneratedText(address)
         except CorpusError:
             server.require_own_addresses()
             raise

@@ -18,7 +18,7 @@ from corpuslab.show import tables
 from corpuslab.show.paths import portable
 from corpuslab.store import corrections, ledger
 from corpuslab.store.views import public
-from corpuslab.study.opening import StudyCorpus, ToGeneratedText
+from corpuslab.study.opening import StudyCorpus
 from corpuslab.study.project import corpus_folder, no_corpus, project_of, studies, study_name
 from corpuslab.validate import as_list
 from corpuslab.watching import FIGURES_VARIABLE, is_read_live
@@ -101,7 +101,6 @@ class Study:
         from corpuslab.practice.web import practice_web
 
         with practice_web(practice, files) as proxy:
-            proxy = ToGeneratedText(proxy) if proxy and not files else proxy
             yield {"proxy": proxy, "delay": (0 if practice else 1) if delay is None else delay}
 
     @contextmanager

@@ -11,6 +11,7 @@ from typing import Any, Self
 from corpuslab.corpus import Corpus
 from corpuslab.errors import CorpusError
 from corpuslab.language.codes import known_code, language_code
+from corpuslab.practice.web import ToGeneratedText
 from corpuslab.store import ledger
 from corpuslab.store.folder import DATABASE, OWN_NAMES, Folder
 from corpuslab.store.web import searches
@@ -20,10 +21,6 @@ from corpuslab.study.project import no_corpus
 BEGIN = ("ingest", "search", "download", "crawl", "refresh", "harvest", "bootcat", "rebuild")
 NEED_NONE = ("search_plan", "harvest_gaps", "funnel", "suspects")
 GENERATED = "generated"  # the setting that tells whether the practice web made up what was collected
-
-
-class ToGeneratedText(str):
-    """The practice web's address when it has no real files. A study tells by it what it is collecting."""
 
 
 class StudyCorpus(Corpus):
@@ -96,8 +93,7 @@ class StudyCorpus(Corpus):
             yield
             return
         generated = isinstance(arguments.get("proxy"), ToGeneratedText)
-        if is_known := generated or arguments.get("proxy") is None:
-            self._require_kind(generated)
+        self._require_kind(generated)
         if is_new := not self._exists():
             self._open(self._path)
         try:
@@ -107,8 +103,7 @@ class StudyCorpus(Corpus):
                 with suppress(CorpusError, OSError):
                     self._remove_if_blank()
             raise
-        if is_known:
-            self.folder.remember(GENERATED, generated)
+        self.folder.remember(GENERATED, generated)
 
     def _remove_if_blank(self) -> None:
         with self.folder.writing():  # which fails if another notebook is filling it

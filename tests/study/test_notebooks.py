@@ -124,6 +124,8 @@ def test_real_and_practice_texts_never_share_a_study(project):
         cl.download(practice.corpus, page, **web)
         with pytest.raises(cl.CorpusError, match="is of real texts"):
             cl.download(real.corpus, page, **web)
+    with cl.practice_web() as proxy, pytest.raises(cl.CorpusError, match="is of real texts"):
+        cl.download(real.corpus, page, proxy=proxy)  # as users' copies of the earlier notebooks do
     for _ in ("before converting", "after"):
         with pytest.raises(cl.CorpusError, match=r"is of practice texts.*new name"):
             practice.ingest("news.jsonl")

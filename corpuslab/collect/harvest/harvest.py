@@ -66,7 +66,7 @@ def harvest(
     folder, rules = corpus.folder, rules_named(site)
     spans = _spans(rules.values(), start, end)
     for rule in rules.values():
-        if rule.language not in (None, corpus.language):
+        if (folder.language_is_stated or len(corpus)) and rule.language not in (None, corpus.language):
             message = (
                 f"{rule.name} is in {rule.language!r}, but this corpus is counted as {corpus.language!r}."
             )
