@@ -59,8 +59,32 @@ def _parser() -> argparse.ArgumentParser:
     )
     report.add_argument("--day-first", action=argparse.BooleanOptionalAction, help="how to read 01/02/2024")
 
-    verify = commands.add_parser("verify", help="rerun a report's analyses offline, and name what differs")
-    verify.add_argument("study", type=Path, help="the study's params file, or its report")
+    verify = commands.add_parser("verify", help="rerun a report's analyses, and say what differs and why")
+    verify.add_argument(
+        "study",
+        type=Path,
+        nargs="?",
+        default=Path(),
+        help="its params file, report or project (default: here)",
+    )
+    fetching = verify.add_argument_group("for a shared study, whose corpus is rebuilt from its recipe")
+    fetching.add_argument(
+        "--archive",
+        choices=["wayback", "commoncrawl", "none"],
+        help="for pages that are gone (default: wayback)",
+    )
+    fetching.add_argument("--recover-changed", action="store_true", help="ask it for changed pages too")
+    fetching.add_argument(
+        "--files", type=Path, nargs="+", metavar="PATH", help="your copies of the author's files"
+    )
+    fetching.add_argument("--delay", type=float, help="seconds between two requests to a host (default: 1)")
+    fetching.add_argument("--proxy", metavar="URL", help="an HTTP proxy's address")
+    fetching.add_argument("--allow-private", action="store_true", help="let it ask your own network")
+
+    share = commands.add_parser("share", help="pack a study for a co-author, with a recipe and no texts")
+    share.add_argument("study", type=Path, help="the study's params file")
+    share.add_argument("--out", type=Path, metavar="ZIP", help="where to write it (default: STUDY.zip)")
+    share.add_argument("--author", action="append", default=[], metavar="NAME", help="for the citation")
     return parser
 
 
@@ -79,12 +103,24 @@ def _carry_out(given: argparse.Namespace) -> int:
         print("For a report with no notebook open: corpuslab run params/demo.yaml")
         return 0
 
-    from corpuslab.study import plan, run, verify
-
     if given.command == "verify":
-        checked, problems = verify.verify(given.study)
-        print("\n".join(problems) or f"The corpus is unchanged, and all {checked} tables come out the same.")
-        return 1 if problems else 0
+        from corpuslab.study.verify import verify
+
+        names = ("archive", "recover_changed", "files", "delay", "proxy", "allow_private")
+        chosen = {name: one for name in names if (one := getattr(given, name)) is not None}
+        print(
+            verdict := verify(given.study, **chosen | ({"archive": None} if given.archive == "none" else {}))
+        )
+        return 1 if verdict.problems else 0
+    if given.command == "share":
+        from corpuslab.study.share import share
+
+        packed, needed = share(given.study, given.out, given.author)
+        print(f"Packed: {packed}", *(f"Your co-author also needs: {name}" for name in needed), sep="\n")
+        return 0
+
+    from corpuslab.study import plan, run
+
     if given.command == "run":
         sweep = {name: values for name, *values in given.sweep}
         report = run.run(plan.read_plan(given.params, dict(given.p), given.only, sweep))

@@ -50,16 +50,16 @@ def _text_hashes(shard: Shard) -> pl.DataFrame:
     )
 
 
-def _hashes(corpus: StoredCorpus) -> np.ndarray:
+def text_hashes(corpus: StoredCorpus) -> np.ndarray:
     tables = Cache(corpus, "hashes", 1).per_shard(_text_hashes, corpus.shards())
     return np.concatenate([np.empty(0, "<u8"), *(table["hash"] for table in tables.of_view())])
 
 
-def unlike_recipe(corpus: StoredCorpus) -> tuple[list[str], list[str]]:
+def _unlike_recipe(corpus: StoredCorpus) -> tuple[list[str], list[str]]:
     """The documents of a rebuilt corpus whose text is not the recipe's, and those that it lacks."""
     if not (wanted := recipes.rebuilt(corpus.folder)):
         return [], []
-    digits = _hashes(corpus).tobytes().hex()
+    digits = text_hashes(corpus).tobytes().hex()
     here = {id: digits[16 * at : 16 * at + 16] for at, id in enumerate(corpus.table(["id"])["id"])}
     changed = [id for id, digest in here.items() if id in wanted and not wanted[id].digest.startswith(digest)]
     return changed, [id for id in wanted if id not in here]
@@ -67,7 +67,7 @@ def unlike_recipe(corpus: StoredCorpus) -> tuple[list[str], list[str]]:
 
 def fingerprint(corpus: StoredCorpus) -> str:
     """A hash of every document's text and metadata, whatever the order or the shards they lie in."""
-    hashes = _hashes(corpus)
+    hashes = text_hashes(corpus)
     order = corpus.table(["id"])["id"].arg_sort()
     total = hashlib.sha256(hashes[order.to_numpy()].tobytes())
     for name in sorted(set(corpus.columns) - {"text"}):
@@ -161,7 +161,7 @@ def _collection(corpus: StoredCorpus) -> list[str]:
     if archived := [f"{count:,} from {name}" for name, count in captures.totals(folder)]:
         sentences.append(f"Pages that were gone were taken from a web archive: {listed(archived)}.")
     if wanted := len(recipes.rebuilt(folder)):
-        changed, absent = map(len, unlike_recipe(corpus.whole()))
+        changed, absent = map(len, _unlike_recipe(corpus.whole()))
         sentences.append(
             f"The corpus was rebuilt from a recipe of {counted(wanted)}: {wanted - changed - absent:,} have "
             f"the same text, {changed:,} have changed, and {absent:,} are missing."

@@ -25,7 +25,7 @@ from corpuslab.stages.converter import (
 )
 from corpuslab.stages.matching import ALIKE, ALIKE_IN_PLACE, ENDS, likeness
 from corpuslab.stages.suspects import FILE_BYTES, with_suspects
-from corpuslab.store import ledger, shards, sources, versions
+from corpuslab.store import ledger, recipes, shards, sources, versions
 from corpuslab.store.ids import document_id, host_of
 from corpuslab.store.ledger import COPY, Entry
 from corpuslab.store.views import StoredCorpus
@@ -127,7 +127,7 @@ class _Conversion:
             self.settings.language = tidy.language_of(
                 [one.text for one in outcomes if isinstance(one, Content)]
             )
-        self.ids = sources.ids_at(self.folder, (one.url for one in pages))
+        self.ids = recipes.ids_at(self.folder) | sources.ids_at(self.folder, (one.url for one in pages))
         self.changing = {one.url for one in pages if self._has_changed(one)}
         self.first_with: dict[str, Entry | None] = {}  # by digest: the fate of the first URL with those bytes
         for page, converted in convert_all(self._items(pages), self.settings, self.workers, len(pages)):

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ FORMAT = 1
 MAX_LINE, MAX_BYTES = 20_000_000, 3_000_000_000
 MAX_CELL = 300  # characters. A longer cell of metadata may be a text in its own right, such as an abstract.
 QUOTED_WORDS = 5  # so many words in a row that a cell shares with its text are given by their place
+ECHOED_WORDS = 8
 CODED_WORDS, CODED_CONTEXT = 5, 30
 TYPES: dict[str, Any] = {
     "text": pl.String,
@@ -115,7 +116,7 @@ class Recipe:
 
 def write_recipe(corpus: StoredCorpus, batches: Batches, path: Path) -> None:
     folder, given = corpus.folder, sources.every(corpus.folder)
-    scrub = Scrubber([corpus.path, *(Path(one.path) for one in given)])
+    scrub = scrubber_for(corpus)
     ids = set(corpus.table(["id"])["id"])
     pages = {id: page for id, page in recipes.pages(folder).items() if id in ids}
     own = {url: url for page in pages.values() for url in (page["url"], *page["copies"])}
@@ -158,6 +159,11 @@ def write_recipe(corpus: StoredCorpus, batches: Batches, path: Path) -> None:
                 more = {"page": page, "labels": given_labels.get(id), "codes": coded}
                 line = _document(id, text, cells) | {name: one for name, one in more.items() if one}
                 file.write(orjson.dumps(line) + b"\n")
+
+
+def scrubber_for(*corpora: StoredCorpus, near: Iterable[Path] = ()) -> Scrubber:
+    given = (Path(one.path) for corpus in corpora for one in sources.every(corpus.folder))
+    return Scrubber([*near, *(corpus.path for corpus in corpora), *given])
 
 
 def _type_of(column: pl.Series) -> str:
@@ -224,7 +230,16 @@ def _pieces(cell: str, text: str) -> list[Any]:
                 pieces += [cell[done:start], {"start": at, "end": at + end - start}]
                 done = end
     pieces = [one for one in [*pieces, cell[done:]] if one] or [cell]
-    return pieces if sum(len(one) for one in pieces if isinstance(one, str)) <= MAX_CELL else []
+    own = " ".join(one for one in pieces if isinstance(one, str))
+    return [] if len(own) > MAX_CELL or _echoes(own, text) else pieces
+
+
+def _echoes(cell: str, text: str) -> bool:
+    """Whether a cell has a long run of the text's words in another case or with other punctuation."""
+    words = re.findall(r"\w+", cell.lower())
+    lower = text.lower() if len(words) >= ECHOED_WORDS else ""
+    runs = (words[at : at + ECHOED_WORDS] for at in range(len(words) - ECHOED_WORDS + 1))
+    return any(all(word in lower for word in run) and re.search(r"\W+".join(run), lower) for run in runs)
 
 
 def cells_of(document: Line, text: str, found: Line) -> tuple[Line, list[str]]:

@@ -126,3 +126,10 @@ def responses(folder: Folder, urls: Iterable[str]) -> dict[str, tuple[int, str, 
     sql = f"""SELECT input, response, responses.digest, archive FROM ledger
         JOIN responses ON responses.number = response LEFT JOIN captures USING (response) WHERE input {ANY}"""
     return {url: (number, digest, by) for url, number, digest, by in folder.rows(sql, json.dumps(list(urls)))}
+
+
+def ids_at(folder: Folder) -> dict[str, str]:
+    """The id of each rebuilt page, which need not be the one that its URL would give."""
+    sql = """SELECT input, id FROM rebuilt CROSS JOIN ledger ON document = id
+        WHERE stage != 'ingest' AND status != 'dropped'"""
+    return dict(folder.rows(sql))

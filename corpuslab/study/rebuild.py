@@ -111,7 +111,7 @@ def rebuild(
     ):
         warnings.warn(
             f"{counted(len(lacking), 'file')} of the author's cannot be fetched, such as {lacking[0]}. "
-            "Ask the author for them, and give their folder as `files`.",
+            "Ask the author for them, and give their folder as `files` or --files.",
             stacklevel=4,
         )
     if (table["detail"] == _PRIVATE).any():
@@ -119,7 +119,7 @@ def rebuild(
     return corpus.result(table)
 
 
-_PRIVATE = "a private address; if you trust the recipe, give allow_private=True"
+_PRIVATE = "a private address; if you trust the recipe, give allow_private=True or --allow-private"
 
 
 class _Held(NamedTuple):

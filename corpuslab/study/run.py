@@ -89,7 +89,7 @@ def input_checksums(plan: Plan) -> dict[str, str]:
     return {name: checksum(path) for name, path in paths.items() if path.exists()}
 
 
-def _versions() -> dict[str, str]:
+def software_versions() -> dict[str, str]:
     needed = {
         re.split(r"[^\w.-]", line)[0] for line in metadata.requires("corpuslab") or [] if "extra" not in line
     }
@@ -122,12 +122,34 @@ def _require_matches(plan: Plan, step: Step) -> None:
             raise CorpusError(f"None of the {len(corpus):,} documents meets `where: {where}`.{found}")
 
 
+def marks_file(report: Path, corpus: Path) -> Path:
+    """Where a report keeps a hash of each document, by which `verify` tells those that have changed."""
+    return report / f"{corpus.name}.documents.parquet"
+
+
+def report_parts(plan: Plan, manifest: Any, notebooks: list[Any], cards: dict[str, Any]) -> list[Any]:
+    """Each corpus with its card and its executed notebooks, as `write_report` takes them."""
+    from corpuslab.corpus import Corpus
+    from corpuslab.show.report import Part
+
+    parts = []
+    for variant, folder in corpus_folders(plan).items():
+        own = [
+            (entry, step.folder, notebook)
+            for step, entry, notebook in zip(plan.steps, manifest["notebooks"], notebooks, strict=True)
+            if plan.corpus(step) == folder
+        ]
+        parts.append(Part(variant, own[0][1] if variant else "", Corpus(folder), cards[variant], own))
+    return parts
+
+
 def run(plan: Plan) -> Path:
     """Runs the notebooks, writes the report and its manifest, and returns the HTML file's path."""
     from corpuslab.analyse.summary import corpus_card
     from corpuslab.corpus import Corpus
-    from corpuslab.show.report import Part, write_report
+    from corpuslab.show.report import write_report
     from corpuslab.study import reruns
+    from corpuslab.study.differences import document_marks
 
     _require_corpus(plan)
     figures = plan.project / "figures" / plan.study
@@ -153,22 +175,15 @@ def run(plan: Plan) -> Path:
             }
             for step, notebook in zip(plan.steps, notebooks, strict=True)
         ],
-        "versions": _versions(),
+        "versions": software_versions(),
     }
     text = json.dumps(manifest, ensure_ascii=False, indent=1, default=str)
     (plan.report_folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
-    saved, parts = json.loads(text), []
+    saved = json.loads(text)
     reruns.copy_tables(saved, figures, plan.report_folder)
     for variant, folder in corpus_folders(plan).items():
-        own = [
-            (step, entry, notebook)
-            for step, entry, notebook in zip(plan.steps, saved["notebooks"], notebooks, strict=True)
-            if plan.corpus(step) == folder
-        ]
-        shown = [(entry, step.folder, notebook) for step, entry, notebook in own]
-        parts.append(
-            Part(variant, own[0][0].folder if variant else "", corpora[variant], cards[variant], shown)
-        )
+        document_marks(corpora[variant]).write_parquet(marks_file(plan.report_folder, folder))
+    parts = report_parts(plan, saved, notebooks, cards)
     # The rows that went may be those of a document that is now excluded.
     examples = not any(ledger.excluded_count(corpus.folder) for corpus in corpora.values())
     since = reruns.changes(plan.report_folder, saved, examples)

@@ -31,4 +31,6 @@ def test_what_is_no_change_and_what_is(tmp_path):
 def test_text_that_a_shared_table_leaves_out_is_still_compared(tmp_path):
     shared = f"id,left\nd1,{left_out('the words before')}\n"
     assert compared(tmp_path, shared, "id,left\nd1,the words before\n") == []
-    assert compared(tmp_path, shared, "id,left\nd1,other words\n")
+    assert compared(tmp_path, shared, "id,left\nd1,other words\n") == ["the column left has other text"]
+    shared = f"title\n{left_out('A long title')}\nShort\n"
+    assert compared(tmp_path, shared, "title\nA long title\nShort\n") == []

@@ -163,6 +163,10 @@ def test_a_recipe_cannot_lead_into_the_users_own_network(tmp_path):
             assert rebuilt(tmp_path / "copy", recipe)[1]["result"][0] == "lost"
         assert not web.log
         assert rebuilt(tmp_path / "copy", recipe, allow_private=True)[1]["result"][0] == "same"
+        web.pages[f"{web.address}/1?page=2"] = page(words(1) + " Aggiornato.")
+        cl.refresh(copy := cl.Corpus(tmp_path / "copy"), delay=0, allow_private=True)
+    cl.convert(copy, 1)  # the page keeps the id that it had with the key
+    assert copy.documents()["id"].tolist() == corpus.documents()["id"].tolist()
 
 
 def test_documents_from_files_keep_their_ids_when_the_files_are_given(tmp_path):

@@ -23,7 +23,7 @@ from corpuslab.show.report import opening
 from corpuslab.show.report.grid import WHOLE, grid, width
 from corpuslab.show.report.results import Block, Result
 from corpuslab.show.report.sections import facts, heading, manifest_blocks, notebook_blocks
-from corpuslab.show.report.trail import LISTS, TEXTS, Trail
+from corpuslab.show.report.trail import LISTS, TEXTS, Redact, Trail
 from corpuslab.store.views import StoredCorpus
 
 HERE = Path(__file__).parent
@@ -53,16 +53,18 @@ def write_report(
     parts: Sequence[Part],
     changes: Sequence[str] = (),
     earlier: str = "",
+    redact: Redact | None = None,
 ) -> Path:
     """Writes the pages and the PDF beside the notebooks' tables, and returns the report's path.
 
     `changes` are sentences about the `earlier` report, the first of which sums them up.
+    With `redact`, the report is one to be shared, and has no lists and no texts.
     """
     given = folders_of(
         [one for step in manifest["notebooks"] for one in step["parameters"].values()], project
     )
     local = given.union(*(local_folders(part.corpus, project) for part in parts))
-    trails = [Trail(part.corpus, f"-{number}" if number else "") for number, part in enumerate(parts)]
+    trails = [Trail(part.corpus, f"-{number}" if number else "", redact) for number, part in enumerate(parts)]
     blocks: list[Block] = []
     found: list[opening.Finding] = []
     for number, (part, trail) in enumerate(zip(parts, trails, strict=True)):
@@ -100,6 +102,7 @@ def write_report(
         "title": manifest["title"],
         "made": manifest["made"],
         "version": manifest["versions"]["corpuslab"],
+        "leads": not redact,
     }
     report = _cleaned(report | {"findings": _grouped(found), "blocks": blocks}, local)
     (folder / PDF).write_bytes(_pdf(report, documents))
@@ -175,7 +178,7 @@ def _write_pages(
 ) -> None:
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(HERE), autoescape=True, trim_blocks=True)
     lists = [trail.listings.values() for trail in trails]
-    for name in (LISTS, TEXTS, PAGE):
+    for name in [PAGE] if trails[0].redact else [LISTS, TEXTS, PAGE]:
         page = templates.get_template(name).render(report, documents=documents, lists=lists, whole=WHOLE)
         (folder / name).write_text(page, encoding="utf-8")
 

@@ -31,6 +31,8 @@ def corpus_tables(card: Card, trail: Trail, folder: Path, local: Sequence[set[st
             named[name] = named[name].map(
                 lambda cell, known=folders: without_folders(cell, known), na_action="ignore"
             )
+    if trail.redact:
+        named = trail.redact(pl.from_pandas(named).cast(pl.String)).to_pandas()
     steps = card.funnel.assign(step=card.funnel["step"].where(card.funnel["reason"].isna()))
     tables = {
         "corpus_sources": (card.sources.to_pandas(), "Documents by source, with the first and last date."),

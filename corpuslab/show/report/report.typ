@@ -96,8 +96,8 @@
 
 #text(size: 20pt, weight: "bold", pieces(report.title))
 
-#aside[Made with corpuslab #report.version on #report.made. In #link("report.html")[report.html], beside this file,
-  the counts lead to their lines and documents.]
+#aside[Made with corpuslab #report.version on #report.made. #if report.leads [In #link("report.html")[report.html],
+  beside this file, the counts lead to their lines and documents.]]
 
 #heading(numbering: none, outlined: false, bookmarked: true)[Findings]
 #for group in report.findings {

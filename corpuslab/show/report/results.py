@@ -31,7 +31,7 @@ class Result:
             cells = pl.read_csv(file, infer_schema=False, n_rows=limit, raise_if_empty=False)
         cells = cells.select(pl.all().str.replace(f"^'({FORMULA})", "$1").replace("", None))
         named = (*NAMES, self.notes.get("group"))
-        return pl.DataFrame([one if one.name in named else _as_numbers(one) for one in cells])
+        return pl.DataFrame([one if one.name in named else as_numbers(one) for one in cells])
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -41,7 +41,7 @@ class Result:
         return self.table[:limit].to_dicts()
 
 
-def _as_numbers(cells: pl.Series) -> pl.Series:
+def as_numbers(cells: pl.Series) -> pl.Series:
     for kind in (pl.Int64, pl.Float64):
         if (numbers := cells.cast(kind, strict=False)).count() == cells.count():
             return numbers

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +27,7 @@ LENGTHS, MOST_DOCUMENTS = (500, 100, 50, 20, 10, 5, 3, 1), 1500
 TEXT_CHARACTERS = 5_000_000  # of all texts together
 AROUND_MATCH = 400
 NOT_GROUPS = ("id", "url", "name", "title", "text", "date", "time")
+Redact = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 @dataclass
@@ -46,6 +47,7 @@ class Trail:
 
     corpus: StoredCorpus
     suffix: str = ""  # tells the anchors of a sweep's corpora apart
+    redact: Redact | None = None  # a report that is shared leads to no text, and its tables pass through this
     listings: dict[Any, Listing] = field(default_factory=dict)
     named: set[str] = field(default_factory=set)
     _known: dict[Any, Any] = field(default_factory=dict)
@@ -61,6 +63,8 @@ class Trail:
 
     def documents_among(self, cells: list[Any]) -> set[str]:
         """The cells that are ids of documents. Their texts will lie beside the report."""
+        if self.redact:
+            return set()
         ids = [cell for cell in cells if isinstance(cell, str) and re.fullmatch("d[0-9a-f]{16}", cell)]
         found = set(self.corpus.table(["id"]).filter(pl.col("id").is_in(ids))["id"]) if ids else set()
         self.named |= found
@@ -68,6 +72,8 @@ class Trail:
 
     def links(self, result: Result, row: Row) -> dict[str, str]:
         """For the counts in a row, by column, the address of the list of what they count."""
+        if self.redact:
+            return {}
         try:
             return {column: f"{LISTS}#{one.anchor}" for column, one in self._behind(result, row) if one}
         except CorpusError:  # in a table of the user's own, `query` or `period` may mean anything
