@@ -10,12 +10,23 @@ import corpuslab as cl
 
 DOCS = Path(__file__).parent
 NOTE = "<!-- Written by docs/write_reference.py. -->\n\n"
-GROUPS = {
-    "Collecting": ("collect", "practice", "bootcat"),
-    "Files in and out": ("stages", "formats"),
-    "Language": ("language", "index"),
-    "Analyses": ("analyse", "query"),
-    "Showing and studies": ("show", "study"),
+FIRST = """Corpus ingest corpus.update corpus.where corpus.documents corpus.ledger audit annotate profile
+    frequencies keywords concordance collocations word_sketch trend trending explore corpus.provenance
+    save export"""
+# A call belongs to the task that names the longest beginning of its module's name.
+TASKS = {
+    "Keep a corpus": "corpus store",
+    "Bring files in and out": "stages formats",
+    "Collect from the web": "collect practice bootcat stages.convert analyse.funnel",
+    "Cut and annotate the text": "language index",
+    "Check a corpus": "analyse.quality stages.suspects",
+    "Count words": "analyse.lexis analyse.usage.trending",
+    "Study words in use": "analyse.usage show.kwic show.widgets",
+    "Code concordance lines": "analyse.usage.code show.widgets.coding",
+    "Study news": "analyse.news",
+    "Label documents and compare searches": "analyse.strategies show.widgets.labelling",
+    "Run and share a study": "study",
+    "Draw figures": "show",
 }
 COMMON = ("study", "language", "corpus_dir", "where")
 
@@ -24,35 +35,47 @@ def cell(text):
     return " ".join(text.split()).replace("|", "\\|")
 
 
-def table(functions):
-    rows = ["| Call | Gives |", "| --- | --- |"]
-    for name, function in functions.items():
-        given = inspect.signature(function).parameters.values()
-        plain = [one.replace(annotation=one.empty) for one in given if one.name != "self"]
-        summary = inspect.getdoc(function).split("\n\n")[0]
-        rows.append(f"| `{cell(f'{name}{inspect.Signature(plain)}')}` | {cell(summary)} |")
-    return "\n".join(rows) + "\n"
-
-
-def api():
-    public = {name: getattr(cl, name) for name in cl.__all__}
-    functions = {name: one for name, one in public.items() if inspect.isfunction(one) or one is cl.Study}
+def calls():
+    """Every public function, class and method, under the name by which a user calls it."""
     methods = ["where", *(name for name in vars(cl.Corpus) if name[0] != "_")]
-    assert {one.__module__.split(".")[1] for one in functions.values()} <= set(sum(GROUPS.values(), ()))
+    public = {name: getattr(cl, name) for name in cl.__all__}
+    return (
+        {"Corpus": cl.Corpus, "Study": cl.Study}
+        | {f"corpus.{name}": getattr(cl.Corpus, name) for name in methods}
+        | {name: one for name, one in public.items() if inspect.isfunction(one)}
+        | {f"plot.{name}": getattr(cl.plot, name) for name in cl.plot.__all__}
+    )
+
+
+def by_task():
+    beginnings = {f"corpuslab.{one}": task for task, modules in TASKS.items() for one in modules.split()}
+    grouped = {task: {} for task in TASKS}
+    for name, call in sorted(calls().items(), key=lambda item: item[0].lower()):
+        grouped[beginnings[max(filter(call.__module__.startswith, beginnings), key=len)]][name] = call
+    return grouped
+
+
+def signature(name, call):
+    given = inspect.signature(call).parameters.values()
+    plain = [one.replace(annotation=one.empty) for one in given if one.name != "self"]
+    return f"{name}{inspect.Signature(plain)}"
+
+
+def api(shown=lambda name, call: f"`{signature(name, call)}`"):
+    """A table for each task. The site gives another `shown`, which links to the whole docstring."""
+    every = calls()
     parts = [
-        f"{NOTE}# API\n\n`import corpuslab as cl`. Tables are pandas DataFrames.",
-        "A mistake that you can mend is a `cl.CorpusError`.",
-        "`help(cl.zipf)` says more of each.\n\n## The corpus\n",
-        table({"Corpus": cl.Corpus} | {f"corpus.{name}": getattr(cl.Corpus, name) for name in methods}),
+        f"{NOTE}# All calls\n\nAfter `import corpuslab as cl`, each call is written with `cl.` before it, as in",
+        "`cl.zipf(corpus)`. Tables are pandas DataFrames, and a mistake that you can mend is a `cl.CorpusError`.",
+        "In a notebook, `cl.zipf?` shows a call's columns and an example.\n",
     ]
-    for title, layers in GROUPS.items():
-        chosen = sorted(
-            (one.__module__, name)
-            for name, one in functions.items()
-            if one.__module__.split(".")[1] in layers
-        )
-        parts += [f"## {title}\n", table({name: functions[name] for _, name in chosen})]
-    parts += ["## Figures\n", table({f"plot.{name}": getattr(cl.plot, name) for name in cl.plot.__all__})]
+    first = {"The twenty that most studies need": {name: every[name] for name in FIRST.split()}}
+    for task, chosen in (first | by_task()).items():
+        parts += [f"## {task}\n", "| Call | What it is for |", "| --- | --- |"]
+        for name, call in chosen.items():
+            summary = inspect.getdoc(call).split("\n\n")[0]
+            parts.append(f"| {cell(shown(name, call))} | {cell(summary)} |")
+        parts.append("")
     return "\n".join(parts)
 
 

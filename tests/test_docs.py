@@ -5,6 +5,7 @@ import inspect
 import re
 import runpy
 import shutil
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
@@ -46,6 +47,12 @@ def users_files(corpus):
     documents[["url", "text"]].assign(url="acts").to_csv("no-header.csv", index=False, header=False)
     documents[["id"]].assign(label="correct", labeller="B").to_csv("labelled.csv", index=False)
     corpus.where(id=documents["id"]).save_files("my-pdfs")
+    speeches = corpus.documents(["text"], limit=12).assign(file=[f"speech-{n}.txt" for n in range(12)])
+    Path("speeches").mkdir()
+    for text, file in speeches.itertuples(index=False):
+        Path("speeches", file).write_text(text, "utf-8")
+    said_by = {"speaker": [*"ABC"] * 4, "party": ["Left", "Right"] * 6, "date": range(2010, 2022)}
+    speeches[["file"]].assign(**said_by).to_excel("speakers.xlsx", index=False)
     shutil.copy(cl.sites().set_index("site")["file"]["novosti.example"], "my-site.yaml")
 
 
