@@ -1,21 +1,52 @@
-"""What MkDocs adds to the pages of docs/: the README, the whole docstrings, and the executed notebooks."""
+"""Builds the manual as a site, strictly: the pages of docs/, the whole docstrings, and a project's notebooks.
 
+python docs/build_site.py PROJECT SITE     `make docs` has run the notebooks of PROJECT
+"""
+
+import base64
 import inspect
 import re
+import shutil
+import sys
+import tempfile
 from pathlib import Path
 
+import nbformat
 import write_reference
-from mkdocs.structure.files import File
-from nbconvert import MarkdownExporter
+from sphinx.cmd.build import main as sphinx
 
 ROOT = Path(__file__).parents[1]
-PROJECT = ROOT / ".venv" / "gallery"  # where `make docs` has run the notebooks
-FROM_ROOT = {"README.md": "index.md", "CHANGELOG.md": "CHANGELOG.md"}
-AS_TEXT = ["LICENSE", "CITATION.cff", *(f"benchmarks/{one.name}" for one in ROOT.glob("benchmarks/*.py"))]
+CONTENTS = {
+    "Start": "install tutorial-own-texts tutorial-acts tutorial-news other-tools gallery practice-web",
+    "Bring your files": "files tables sources formats pdf html",
+    "Collect from the web": "search fetching crawl harvest bootcat",
+    "The corpus": "corpus tokens language syntax groups audit",
+    "Study it": "explore laws concordance coding sketches change formulas news strategies",
+    "Publish": "studies reports sharing ethics",
+    "Look up": "api parameters limits performance scale architecture ../CHANGELOG",
+}
+SETTINGS = {
+    "project": "corpuslab",
+    "html_title": "corpuslab",
+    "root_doc": "index",
+    "extensions": ["myst_nb"],
+    "nb_execution_mode": "off",
+    "nb_merge_streams": True,
+    "myst_heading_anchors": 3,
+    "myst_enable_extensions": ["attrs_block"],
+    "html_theme": "furo",
+    "html_show_copyright": False,
+    "html_copy_source": False,
+    "html_static_path": ["docs/site.css"],
+    "html_css_files": ["site.css"],
+}
 
 
-def task_page(task):
-    return f"reference/{task.lower().replace(' ', '-')}.md"
+def contents(pages, caption=""):
+    """Lists pages in the side bar."""
+    return "\n".join(
+        ["\n```{toctree}", ":hidden:", *[f":caption: {caption}"] * bool(caption), *pages, "```\n"]
+    )
 
 
 def entry(name, call):
@@ -26,69 +57,61 @@ def entry(name, call):
         return f"```python\n{code}\n```"
 
     text = re.sub(r"(?m)^>>> .*(\n(>>>|\.\.\.) .*)*", example, inspect.getdoc(call))
-    heading = f"## {name} {{#{name}}}"
-    return f"{heading}\n\n```python\n{write_reference.signature(name, call)}\n```\n\n{text}\n"
+    return f"(cl-{name})=\n## {name}\n\n```python\n{write_reference.signature(name, call)}\n```\n\n{text}\n"
 
 
 def reference():
-    tasks = write_reference.by_task()
-    pages = {name: task_page(task) for task, calls in tasks.items() for name in calls}
-    yield "api.md", write_reference.api(lambda name, _: f"[`{name}`]({pages[name]}#{name})")
-    for task, calls in tasks.items():
-        yield task_page(task), "\n".join([f"# {task}\n", *(entry(*call) for call in calls.items())])
+    pages = {
+        f"calls-{task.lower().replace(' ', '-')}.md": "\n".join(
+            [f"# {task}\n", *map(entry, calls, calls.values())]
+        )
+        for task, calls in write_reference.by_task().items()
+    }
+    return pages | {
+        "api.md": write_reference.api(lambda name, _: f"[`{name}`](#cl-{name})") + contents(pages)
+    }
 
 
-def notebooks():
-    return sorted(PROJECT.glob("notebooks/*.ipynb"))
-
-
-def gallery():
-    cards = []
-    for path in notebooks():
-        text, parts = MarkdownExporter().from_filename(str(path), {"output_files_dir": path.stem})
-        pictures = {Path(name).as_posix(): picture for name, picture in parts["outputs"].items()}
-        yield f"gallery/notebooks/{path.stem}.md", text.replace(".ipynb)", ".md)")
-        yield from ((f"gallery/notebooks/{name}", picture) for name, picture in pictures.items())
-        title, page = re.search(r"^# (.*)", text, re.MULTILINE)[1], f"notebooks/{path.stem}.md"
-        picture = "".join(f"\n\n    [![{title}](notebooks/{name})]({page})" for name in list(pictures)[:1])
-        cards.append(f"-   [**{title}**]({page})<br>`{path.name}`{picture}\n")
-    for folder in ("reports", "figures"):  # the notebooks link to their report, and that to its tables
-        for file in filter(Path.is_file, (PROJECT / folder).rglob("*")):
-            if file.suffix not in (".md", ".ipynb"):
-                yield f"gallery/{file.relative_to(PROJECT).as_posix()}", file.read_bytes()
+def gallery(project, source):
+    """Copies the notebooks, and returns the page that shows each one's first figure."""
+    cards, paths = [], sorted(project.glob("notebooks/*.ipynb"))
+    (source / "notebooks").mkdir()
+    for path in paths:
+        notebook, copy = nbformat.read(path, 4), source / "notebooks" / path.name
+        shown = [one.data for cell in notebook.cells for one in cell.get("outputs", []) if "data" in one]
+        notebook.metadata.pop("widgets", None)  # they need a kernel, and scripts from the internet
+        for data in shown:
+            data.pop("application/vnd.jupyter.widget-view+json", None)
+        nbformat.write(notebook, copy)
+        title, picture = notebook.cells[0].source.splitlines()[0].lstrip("# "), ""
+        if figures := [data["image/png"] for data in shown if "image/png" in data]:
+            copy.with_suffix(".png").write_bytes(base64.b64decode(figures[0]))
+            picture = f"![](../notebooks/{path.stem}.png)"
+        cards.append(f"- [**{title}** {path.stem} {picture}](../notebooks/{path.name})")
     opening = (
-        "# The notebooks\n\nThese are the notebooks of a new project, run as they stand on the made-up texts of "
-        "[the practice web](../practice-web.md). Their panels and tools work only in Jupyter.\n"
+        "# The notebooks\n\nThese are the notebooks of a new project, run as they stand on the made-up "
+        "texts of [the practice web](practice-web.md). Their panels and tools work only in Jupyter.\n"
     )
-    yield "gallery/index.md", "\n".join([opening, '<div class="grid cards" markdown>\n', *cards, "</div>"])
+    return "\n".join([opening, "{.gallery}", *cards, contents(f"../notebooks/{path.name}" for path in paths)])
 
 
-def from_root():
-    for name, page in FROM_ROOT.items():
-        yield page, (ROOT / name).read_text("utf-8").replace("](docs/", "](")
-    yield from ((f"{name}.txt", (ROOT / name).read_bytes()) for name in AS_TEXT)
+def build(project, site, source):
+    """The sources are laid out as in the repository, so that a link holds in both."""
+    for folder in ("docs", "benchmarks"):
+        shutil.copytree(ROOT / folder, source / folder)
+    for name in ("CHANGELOG.md", "LICENSE", "CITATION.cff"):
+        shutil.copy(ROOT / name, source)
+    for name, text in (reference() | {"gallery.md": gallery(project, source)}).items():
+        (source / "docs" / name).write_text(text, "utf-8")
+    parts = [contents([f"docs/{page}" for page in pages.split()], part) for part, pages in CONTENTS.items()]
+    (source / "index.md").write_text("".join([(ROOT / "README.md").read_text("utf-8"), *parts]), "utf-8")
+    (source / "conf.py").write_text(f"globals().update({SETTINGS!r})", "utf-8")
+    for folder in ("reports", "figures"):  # the notebooks link to their report, and that to its tables
+        shutil.copytree(project / folder, site / folder, dirs_exist_ok=True)
+    return sphinx(["-q", "-W", "--keep-going", "-d", str(source / ".doctrees"), str(source), str(site)])
 
 
-def on_config(config):
-    sections = {title: pages for section in config.nav for title, pages in section.items()}
-    sections["Notebooks"] += [f"gallery/notebooks/{path.stem}.md" for path in notebooks()]
-    sections["Reference"][1:1] = map(task_page, write_reference.TASKS)
-
-
-def on_files(files, config):
-    files.remove(files.get_file_from_path("api.md"))
-    for name, content in (*from_root(), *reference(), *gallery()):
-        files.append(File.generated(config, name, content=content))
-
-
-def on_page_markdown(markdown, page, **_):
-    """The pages are written to be read in the repository too, where links and tables differ a little."""
-    targets = FROM_ROOT | {name: f"{name}.txt" for name in AS_TEXT}
-
-    def link(found):
-        return f"]({targets[found[1]]}" if found[1] in targets else found[0]
-
-    def row(found):
-        return re.sub(r"`[^`]*`", lambda code: code[0].replace(r"\|", "|"), found[0])
-
-    return re.sub(r"(?m)^\|.*", row, re.sub(r"\]\((?:\.\./)?([^)#]+)", link, markdown))
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        failed = build(*map(Path, sys.argv[1:]), Path(scratch, "source"))
+    sys.exit(failed or print(f"The manual is in {Path(sys.argv[2], 'index.html')}."))

@@ -65,9 +65,12 @@ def api(shown=lambda name, call: f"`{signature(name, call)}`"):
     """A table for each task. The site gives another `shown`, which links to the whole docstring."""
     every = calls()
     parts = [
-        f"{NOTE}# All calls\n\nAfter `import corpuslab as cl`, each call is written with `cl.` before it, as in",
-        "`cl.zipf(corpus)`. Tables are pandas DataFrames, and a mistake that you can mend is a `cl.CorpusError`.",
-        "In a notebook, `cl.zipf?` shows a call's columns and an example.\n",
+        f"""{NOTE}# All calls
+
+After `import corpuslab as cl`, a call is written with `cl.` before it, as in `cl.zipf(corpus)`.
+Tables are pandas DataFrames, and a mistake that you can mend is a `cl.CorpusError`.
+In a notebook, `cl.zipf?` shows a call's columns and an example.
+"""
     ]
     first = {"The twenty that most studies need": {name: every[name] for name in FIRST.split()}}
     for task, chosen in (first | by_task()).items():

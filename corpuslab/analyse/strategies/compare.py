@@ -381,7 +381,7 @@ def _disputed(table: pd.DataFrame, classes: Sequence[str]) -> list[str]:
     if decided := table.attrs.get("decided"):
         sentences.append(f"A majority or a ruling decided {counted(decided)} that labellers differed on.")
     if disputes := table.attrs.get("disputes"):
-        names = [f"“{name[:80]}”" for name in disputes[:DISPUTES_NAMED]]
+        names = [f"“{name[:100]}{'…' * (len(name) > 100)}”" for name in disputes[:DISPUTES_NAMED]]
         names += [f"{len(disputes) - len(names):,} more"] * (len(disputes) > len(names))
         rows = zip(table["strategy"], *_tally(table, classes), table["disputed"], strict=True)
         spans = [
