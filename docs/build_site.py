@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 CONTENTS = {
     "Start": "install tutorial-own-texts tutorial-acts tutorial-news other-tools gallery practice-web",
     "Bring your files": "files tables sources formats pdf html",
-    "Collect from the web": "search fetching crawl harvest bootcat",
+    "Collect from the web": "search fetching crawl harvest bootcat check",
     "The corpus": "corpus tokens language syntax groups audit",
     "Study it": "explore laws concordance coding sketches change formulas news strategies",
     "Publish": "studies reports sharing ethics",
@@ -73,7 +73,7 @@ def reference():
 
 
 def gallery(project, source):
-    """Copies the notebooks, and returns the page that shows each one's first figure."""
+    """Copies the notebooks, and returns the page that shows each one's first figure or sentence."""
     cards, paths = [], sorted(project.glob("notebooks/*.ipynb"))
     (source / "notebooks").mkdir()
     for path in paths:
@@ -83,11 +83,11 @@ def gallery(project, source):
         for data in shown:
             data.pop("application/vnd.jupyter.widget-view+json", None)
         nbformat.write(notebook, copy)
-        title, picture = notebook.cells[0].source.splitlines()[0].lstrip("# "), ""
+        title, sample = re.match(r"# (.*)\s+([^.?]*.)", notebook.cells[0].source).groups()
         if figures := [data["image/png"] for data in shown if "image/png" in data]:
             copy.with_suffix(".png").write_bytes(base64.b64decode(figures[0]))
-            picture = f"![](../notebooks/{path.stem}.png)"
-        cards.append(f"- [**{title}** {path.stem} {picture}](../notebooks/{path.name})")
+            sample = f"![](../notebooks/{path.stem}.png)"
+        cards.append(f"- [**{title}** {path.stem}](../notebooks/{path.name}) {' '.join(sample.split())}")
     opening = (
         "# The notebooks\n\nThese are the notebooks of a new project, run as they stand on the made-up "
         "texts of [the practice web](practice-web.md). Their panels and tools work only in Jupyter.\n"
