@@ -5,11 +5,15 @@ The public names are listed in `__init__.pyi`. Each is imported when it is first
 
 import inspect as _inspect
 import sys as _sys
+import warnings as _warnings
 
 import lazy_loader as _lazy_loader
 
 __version__ = "0.1.0"
 _load, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)
+
+# The requests that Google Colab pins warns of any recent chardet, though the two work together.
+_warnings.filterwarnings("ignore", "urllib3 .* or chardet", module="requests")
 
 if "ipykernel" in _sys.modules:
     from corpuslab.show.cells import set_up as _set_up

@@ -3,7 +3,10 @@
 import os
 import shutil
 import tempfile
+import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +15,25 @@ import platformdirs
 from corpuslab.errors import CorpusError
 from corpuslab.watching import bar_place
 
+_MOVING = threading.Lock()
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("CORPUSLAB_CACHE") or platformdirs.user_cache_dir("corpuslab"))
+
+
+@contextmanager
+def plain_name(path: Path) -> Iterator[str]:
+    """A name without accents by which the block can open a model's file or folder.
+
+    On Windows, fastText and Tesseract can open nothing under `C:\\Users\\Niccolò` by its full path.
+    """
+    if str(path).isascii():
+        yield str(path)
+    else:
+        folder, name = (path, ".") if path.is_dir() else (path.parent, path.name)
+        with _MOVING, chdir(folder):  # which moves every thread, so it is done only where it must be
+            yield name
 
 
 def fetch_package(name: str, version: str, *, platform: str = "noarch", licence: str | None = None) -> Path:

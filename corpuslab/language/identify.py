@@ -6,6 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from corpuslab.models import plain_name
+
 # Fewer letters than this tell no language.
 MIN_LETTERS = 10
 # The model's time grows with the text, so it first sees glimpses, and more only if they leave doubt.
@@ -107,7 +109,8 @@ def _iso_code(label: str) -> str | None:
 def _model() -> Any:
     import fasttext
 
-    return fasttext.load_model(str(_model_file())).f  # without its wrapper, which adds a tenth
+    with plain_name(_model_file()) as name:
+        return fasttext.load_model(name).f  # without its wrapper, which adds a tenth
 
 
 def _model_file() -> Path:

@@ -1,5 +1,6 @@
 import re
 import sys
+from importlib.util import find_spec
 
 import pytest
 from made_pdfs import at, block, pdf, scan
@@ -18,7 +19,7 @@ TEXT = " ".join(LINES)
 SIZE = (595, 288)
 STAMP = "Protocollo n. 123 del registro generale"
 
-needs_engine = pytest.mark.skipif(sys.platform == "win32", reason="tesserocr is not installed with us there")
+needs_engine = pytest.mark.skipif(not find_spec("tesserocr"), reason="tesserocr is not installed")
 
 
 @needs_engine

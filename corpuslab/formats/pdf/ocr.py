@@ -7,7 +7,7 @@ import statistics
 import sys
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import chdir, suppress
+from contextlib import suppress
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -19,7 +19,7 @@ from corpuslab.errors import CorpusError
 from corpuslab.formats.pdf.layer import Line, PdfPage
 from corpuslab.formats.watchdog import keep_alive
 from corpuslab.formats.words import likeliest_language
-from corpuslab.models import fetch_package
+from corpuslab.models import fetch_package, plain_name
 
 DPI = 300
 # A3 at 300 dots an inch. A larger page is read at a lower resolution.
@@ -42,7 +42,7 @@ _BY_SCRIPT = {
 _NO_SPACE = re.compile("(?<=[\u3000-\u9fff\uff00-\uffef]) (?=[\u3000-\u9fff\uff00-\uffef])|[\u200e\u200f]")
 _NO_ENGINE = (
     "This document needs OCR, and the package tesserocr is missing. Install it with `pip install tesserocr`; "
-    "on Windows, with `conda install -c simonflueckiger tesserocr`. Then run this again."
+    "on macOS 14 or earlier, run `brew install tesseract pkgconf` first. Then run this again."
 )
 
 
@@ -197,9 +197,9 @@ def _engine(name: str) -> Any:
         raise CorpusError(f"This document needs OCR, and Tesseract has no data for its language ({name}).")
     mode = tesserocr.PSM.OSD_ONLY if name == "osd" else tesserocr.PSM.AUTO
     try:
-        with chdir(folder):  # Tesseract opens a path with accents only where the system is in UTF-8
+        with plain_name(folder) as path:
             return tesserocr.PyTessBaseAPI(
-                path="./", lang=name, psm=mode, variables={"debug_file": os.devnull}
+                path=f"{path}/", lang=name, psm=mode, variables={"debug_file": os.devnull}
             )
     except RuntimeError as error:
         raise CorpusError(
