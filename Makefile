@@ -33,9 +33,9 @@ benchmarks: .venv/installed-benchmarks
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml .venv/pyvenv.cfg
-	$(PY) -m pip install --quiet --editable .
+	$(PY) -m pip install --quiet --prefer-binary --editable .
 	$(PY) -c "open('$@', 'w').close()"
 
 .venv/installed-%: pyproject.toml .venv/pyvenv.cfg
-	$(PY) -m pip install --quiet --editable ".[$*]"
+	$(PY) -m pip install --quiet --prefer-binary --editable ".[$*]"
 	$(PY) -c "open('$@', 'w').close()"

@@ -1,10 +1,15 @@
 import csv
 import gzip
+import os
+import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from corpuslab.language import identify as module
 from corpuslab.language.identify import identify
 
 SENTENCES = {
@@ -27,6 +32,17 @@ SENTENCES = {
 @pytest.mark.parametrize("shape", [str, str.upper, lambda text: f"{text}.\n" * 200])
 def test_neighbours_are_told_apart_whatever_is_expected(expected, shape):
     assert identify([shape(text) for text in SENTENCES.values()], expected) == list(SENTENCES)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows a name that is not Unicode")
+def test_the_model_opens_in_a_folder_whose_name_is_not_utf8(tmp_path, monkeypatch):
+    """So every accented name is on Windows."""
+    (home := tmp_path / os.fsdecode("Niccolò".encode("cp1252"))).mkdir()
+    copy, before = Path(shutil.copy(module._model_file(), home)), Path.cwd()
+    monkeypatch.setattr(module, "_model_file", lambda: copy)
+    module._model.cache_clear()
+    assert identify(["Il consiglio comunale approva il bilancio."]) == ["it"]
+    assert Path.cwd() == before
 
 
 def test_too_little_to_tell():

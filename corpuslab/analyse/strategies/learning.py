@@ -4,11 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
-from sklearn.preprocessing import normalize
+from scipy import optimize, sparse, special
 from threadpoolctl import threadpool_limits
 
 from corpuslab.arrays import sorted_pairs
@@ -18,6 +14,7 @@ from corpuslab.store.shards import Shard
 FOLDS = 5
 OPENING = 60  # words; what a document is, it mostly says at the top
 RULES_WEIGHT = 0.5
+PENALTY = 1 / 30  # on the squares of the weights
 CUES_SHOWN = 4
 
 
@@ -29,11 +26,10 @@ class Features:
         # Figures tell one document from another, not one class from another.
         self.counted = index.types.str.contains(r"^[^\d]*\pL[^\d]*$").to_numpy()
         known = sparse.vstack([self._counts(shard, rows) for shard, rows, _ in self.batches(labelled)], "csr")
-        self.columns = np.flatnonzero(np.bincount(known.indices, minlength=known.shape[1]) > 0)
+        documents = np.bincount(known.indices, minlength=known.shape[1])
+        self.columns = np.flatnonzero(documents)
         self.in_opening = self.columns >= len(index.types)
-        self.weights = TfidfTransformer(norm=None, sublinear_tf=True)
-        if len(self.columns):
-            self.weights.fit(known[:, self.columns])
+        self.idf = 1 + np.log((1 + len(labelled)) / (1 + documents[self.columns]))
 
     def batches(self, chosen: np.ndarray) -> Iterator[tuple[Shard, np.ndarray, np.ndarray]]:
         """For documents numbered in order: each shard, their rows in it, and their numbers."""
@@ -61,12 +57,40 @@ class Features:
         return sparse.hstack(tables, "csr", dtype=np.float64)
 
     def of(self, shard: Shard, rows: np.ndarray) -> sparse.csr_array:
-        weighted = self.weights.transform(self._counts(shard, rows)[:, self.columns])
-        blocks = [normalize(weighted[:, part]) for part in (~self.in_opening, self.in_opening)]
-        return sparse.csr_array(sparse.hstack(blocks))
+        table = self._counts(shard, rows)[:, self.columns]
+        table.data = (1 + np.log(table.data)) * self.idf[table.indices]
+        # Each document's words, and its opening, are scaled to a length of one.
+        parts = 2 * np.repeat(np.arange(len(rows)), np.diff(table.indptr)) + self.in_opening[table.indices]
+        table.data /= np.sqrt(np.bincount(parts, table.data**2))[parts]
+        return table
 
     def names(self) -> pl.Series:
         return self.index.types.gather(self.columns % len(self.index.types))
+
+
+class Regression:
+    """Logistic regression in which every class counts the same. `weights` has a column for each class."""
+
+    def __init__(self, examples: sparse.csr_array, answers: np.ndarray) -> None:
+        self.classes, numbers, sizes = np.unique(answers, return_inverse=True, return_counts=True)
+        truth, shares = np.eye(len(sizes))[numbers], 1 / (len(sizes) * sizes[numbers, None])
+        # Two classes need only one column of weights: what speaks for one speaks against the other.
+        spread = np.array([[-0.5, 0.5]]) if len(sizes) == 2 else np.eye(len(sizes))
+        penalty, transposed = PENALTY / len(answers), examples.T
+
+        def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            weights, bias = np.split(flat.reshape(-1, len(spread)), [-1])
+            logs = special.log_softmax((examples @ weights + bias) @ spread, axis=1)
+            errors = (shares * (np.exp(logs) - truth)) @ spread.T
+            slopes = np.vstack([transposed @ errors + penalty * weights, errors.sum(axis=0)])
+            return penalty * np.vdot(weights, weights) / 2 - (shares * truth * logs).sum(), slopes.ravel()
+
+        start, stop = np.zeros((examples.shape[1] + 1) * len(spread)), {"gtol": 1e-4, "maxiter": 500}
+        best = optimize.minimize(loss, start, method="L-BFGS-B", jac=True, options=stop).x
+        self.weights, self.bias = np.split(best.reshape(-1, len(spread)) @ spread, [-1])
+
+    def chances(self, examples: sparse.csr_array) -> np.ndarray:
+        return special.softmax(examples @ self.weights + self.bias, axis=1)
 
 
 def learned(index: Index, labels: pl.Series, hints: pl.Series | None) -> pl.DataFrame | None:
@@ -87,37 +111,38 @@ def learned(index: Index, labels: pl.Series, hints: pl.Series | None) -> pl.Data
 
     examples = sparse.vstack(list(matrices(known)), "csr")
     answers = labels.drop_nulls().to_numpy().astype(str)
-    model = LogisticRegression(C=30, class_weight="balanced", max_iter=500)
     with threadpool_limits(1):  # quicker at this size, and the same sums on every machine
-        unseen = cross_val_predict(model, examples, answers, cv=_folds(answers), method="predict_proba")
-        model.fit(examples, answers)
+        model, unseen = Regression(examples, answers), _cross_validated(examples, answers)
     names = features.names()
     tables, first = [], 0
     for matrix in matrices(np.arange(len(labels))):
-        chances = model.predict_proba(matrix)
+        chances = model.chances(matrix)
         own = (known >= first) & (known < first + len(chances))
         chances[known[own] - first] = unseen[own]
         best = chances.argmax(axis=1)
-        verdicts = {"label": model.classes_[best], "confidence": chances.max(axis=1).round(3)}
+        verdicts = {"label": model.classes[best], "confidence": chances.max(axis=1).round(3)}
         tables.append(pl.DataFrame(verdicts).with_columns(_evidence(model, matrix, best, names)))
         first += len(chances)
     return pl.concat(tables)
 
 
-def _folds(answers: np.ndarray) -> PredefinedSplit:
+def _cross_validated(examples: sparse.csr_array, answers: np.ndarray) -> np.ndarray:
     """Each class is dealt round the folds, so that even a class of two is in every training set."""
     folds = np.empty(len(answers), int)
     folds[np.argsort(answers, kind="stable")] = np.arange(len(answers)) % FOLDS
-    return PredefinedSplit(folds)
+    classes = np.unique(answers)
+    chances = np.zeros((len(answers), len(classes)))
+    for fold in np.unique(folds):
+        left_out = folds == fold
+        model = Regression(examples[~left_out], answers[~left_out])
+        chances[np.ix_(left_out, np.isin(classes, model.classes))] = model.chances(examples[left_out])
+    return chances
 
 
-def _evidence(
-    model: LogisticRegression, matrix: sparse.csr_array, best: np.ndarray, names: pl.Series
-) -> pl.Series:
+def _evidence(model: Regression, matrix: sparse.csr_array, best: np.ndarray, names: pl.Series) -> pl.Series:
     """The words that speak most for each document's class."""
-    weights = model.coef_ if len(model.coef_) > 1 else np.vstack([-model.coef_, model.coef_])
     cells = matrix[:, : len(names)].tocoo()
-    pull = cells.data * weights[best[cells.row], cells.col]
+    pull = cells.data * model.weights[cells.col, best[cells.row]]
     cues = pl.DataFrame({"row": cells.row.astype(np.int64), "word": cells.col, "pull": pull.round(9)})
     ranked = cues.filter(pl.col("pull") > 0).sort("pull", descending=True, maintain_order=True)
     flat = ranked.group_by("row").head(CUES_SHOWN)

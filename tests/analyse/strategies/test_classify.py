@@ -1,13 +1,17 @@
 import random
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from made_acts import CORRECT, OTHER, WRONG, corpus_of, ids_of
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 
 import corpuslab as cl
+from corpuslab.analyse.strategies.learning import Regression
 from corpuslab.analyse.strategies.rules import judge
 
 MADE = {"correct": CORRECT, "other": OTHER, "wrong": WRONG}
@@ -79,6 +83,16 @@ def test_it_learns_any_domain_from_labels(tmp_path):
         ["model", 15, 1]
     ]
     assert cl.compare_strategies(corpus)["precision"][0] == pytest.approx(1 / 3, abs=0.02)
+
+
+@pytest.mark.parametrize("shares", [[0.8, 0.2], [0.6, 0.3, 0.1]])
+def test_the_regression_agrees_with_scikit_learn(shares):
+    chance = np.random.default_rng(1)
+    examples = sparse.csr_array(chance.random((80, 200)) * (chance.random((80, 200)) < 0.1))
+    answers = chance.choice(list("abc")[: len(shares)], 60, p=shares)
+    theirs = LogisticRegression(C=30, class_weight="balanced", max_iter=500).fit(examples[:60], answers)
+    ours = Regression(examples[:60], answers)
+    assert ours.chances(examples) == pytest.approx(theirs.predict_proba(examples), abs=1e-6)
 
 
 def test_cross_validation_is_not_fooled_by_random_labels(tmp_path):
