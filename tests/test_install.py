@@ -4,6 +4,8 @@ import asyncio
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -32,7 +34,7 @@ COLAB = [
 def run(*command, folder=ROOT, **settings):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | settings
     result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8")
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == 0, f"{command}\n{result.stderr}"
     return result.stdout
 
 
@@ -40,13 +42,16 @@ def uv(*arguments, **settings):
     return run(sys.executable, "-m", "uv", *arguments, **settings)
 
 
-@pytest.mark.parametrize("python", PYTHONS)
-@pytest.mark.parametrize("system", SYSTEMS)
-def test_every_dependency_has_a_wheel(system, python):
-    wanted = ["pyproject.toml", "--extra=dask", "--extra=japanese", "--extra=segmenter"]
-    target = [f"--python-platform={system}", f"--python-version={python}", "--only-binary=:all:"]
-    chosen = uv("pip", "compile", *wanted, *target, MACOSX_DEPLOYMENT_TARGET="14.0")
-    assert ("tesserocr==" in chosen) == ("apple" not in system)
+def test_every_dependency_has_a_wheel_on_every_system():
+    def resolve(system, python):
+        wanted = ["pyproject.toml", "--extra=dask", "--extra=japanese", "--extra=segmenter"]
+        target = [f"--python-platform={system}", f"--python-version={python}", "--only-binary=:all:"]
+        chosen = uv("pip", "compile", *wanted, *target, MACOSX_DEPLOYMENT_TARGET="14.0")
+        assert ("tesserocr==" in chosen) == ("apple" not in system)
+
+    with ThreadPoolExecutor(8) as threads:  # most of the time goes in waiting for the index
+        for resolving in [threads.submit(resolve, *pair) for pair in product(SYSTEMS, PYTHONS)]:
+            resolving.result()
 
 
 def practice_study(folder, version, *wanted):
@@ -74,7 +79,8 @@ def test_the_oldest_and_the_newest_versions_give_the_same_study(tmp_path):
     lowest = ["--resolution=lowest-direct", "-r", "pyproject.toml", *COLAB]
     old = practice_study(tmp_path / "old", PYTHONS[0], *lowest, *tmp_path.glob("*.whl"))
     commit = run("git", "rev-parse", "HEAD").strip()
-    new = practice_study(tmp_path / "new", PYTHONS[-1], f"corpuslab @ git+{ROOT.as_uri()}@{commit}")
+    from_git = ["--no-binary=corpuslab", f"corpuslab @ git+{ROOT.as_uri()}@{commit}"]
+    new = practice_study(tmp_path / "new", PYTHONS[-1], *from_git)
     assert old.keys() == new.keys() >= {"funnel", "zipf", "yearly_counts", "title_similarity"}
     for name in old:
         pd.testing.assert_frame_equal(old[name], new[name], obj=name)
