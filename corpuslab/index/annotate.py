@@ -94,7 +94,7 @@ def annotate(
     index = open_index(corpus, workers)
     if not index.shards:
         raise CorpusError("There are no documents to annotate. cl.ingest and cl.convert add them.")
-    foreign = {shard.key: foreign_rows(corpus, shard) for shard in index.shards}
+    foreign = foreign_rows(corpus, index.shards)
     done: list[Shard] = []
     stored = Annotation(index)
     wanted = {shard.key: ~given_rows(shard) | ~_come_with(stored, shard, layers) for shard in index.shards}

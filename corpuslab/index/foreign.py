@@ -1,28 +1,38 @@
 """Documents that are surely in another language than their corpus. No model is shown them."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
 from corpuslab.index.annotation import Annotation, given_rows
 from corpuslab.language.identify import is_surely_not
+from corpuslab.store.cache import Cache
 from corpuslab.store.shards import Shard
 from corpuslab.store.views import StoredCorpus
 
+VERSION = 1  # raise it when `is_surely_not` changes
 # As Universal Dependencies marks a word that it does not analyse. Its lemma is the word itself.
 UNTAGGED = {"upos": "X", "xpos": "_", "feats": "Foreign=Yes"}
 # A tagger too may give that tag to all the tokens of a document, but only if they are few.
 FEW_TOKENS = 5
 
 
-def foreign_rows(corpus: StoredCorpus, shard: Shard) -> np.ndarray:
-    """For each stored row, whether its `language` is another one and its text bears that out."""
+def foreign_rows(corpus: StoredCorpus, shards: list[Shard]) -> dict[str, np.ndarray]:
+    """By shard's key, whether each stored row's `language` is another one and its text bears that out."""
+    cache = Cache(corpus, "foreign", VERSION, corpus.snapshot().correction_files.get("language"))
+    tables = cache.per_shard(partial(_foreign, corpus), shards, workers=1)
+    return {shard.key: tables.whole(shard)["is_foreign"].to_numpy() for shard in shards}
+
+
+def _foreign(corpus: StoredCorpus, shard: Shard) -> pl.DataFrame:
     languages = corpus.read(shard, ["language"], np.arange(shard.size)).to_series()
     is_foreign = (languages != corpus.language).fill_null(False).to_numpy() & ~given_rows(shard)
     if (rows := np.flatnonzero(is_foreign)).size:
         is_foreign[rows] = [
             is_surely_not(text, corpus.language) for text in shard.read(["text"], rows)["text"]
         ]
-    return is_foreign
+    return pl.DataFrame({"is_foreign": is_foreign})
 
 
 def leave_untagged(

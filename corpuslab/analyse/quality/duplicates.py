@@ -17,6 +17,7 @@ from corpuslab.index.counts import word_counts
 from corpuslab.language import tokenize
 from corpuslab.parallel import Workers
 from corpuslab.store.cache import KEPT_TABLES, Cache
+from corpuslab.store.shards import Shard
 from corpuslab.store.views import StoredCorpus
 from corpuslab.validate import require_flags, require_number
 
@@ -77,8 +78,7 @@ def repeats(
     require_flags(all_pairs=all_pairs)
     if all_pairs:
         return _find(corpus, threshold, workers, all_pairs=True)
-    corrections = corpus.snapshot().correction_files  # they decide which document is the earlier
-    key = float(threshold), corrections.get("date"), corrections.get("time")
+    key = float(threshold), *_corrections(corpus)
     return _cache(corpus).of_view(corpus.shards(), key, partial(_updated, corpus, key, workers))
 
 
@@ -86,12 +86,27 @@ def _cache(corpus: StoredCorpus) -> Cache:
     return Cache(corpus, "duplicates", VERSION, tokenize.VERSION)
 
 
+def _corrections(corpus: StoredCorpus) -> list[Any]:
+    """Those that decide which document is the earlier."""
+    return list(map(corpus.snapshot().correction_files.get, ("date", "time")))
+
+
+def _moments(corpus: StoredCorpus) -> pl.DataFrame:
+    """Each document's `date, time`. A copy is ten times quicker to read than the shards."""
+
+    def copied(shard: Shard) -> pl.DataFrame:
+        return corpus.read(shard, ["date", "time"], np.arange(shard.size)).with_row_index("row")
+
+    tables = Cache(corpus, "moments", 1, _corrections(corpus)).per_shard(copied, corpus.shards(), workers=1)
+    return pl.concat(tables.of_view(), how="vertical_relaxed").drop("document")
+
+
 def _updated(corpus: StoredCorpus, key: tuple[Any, ...], workers: Workers) -> pl.DataFrame:
     """A document is judged only by earlier ones. So what was found before holds, up to the earliest day in
     the shards that have come or gone since."""
     if not (shards := corpus.shards()):
         return _find(corpus, key[0], workers)
-    days = corpus.table(["date"])["date"].to_physical().fill_null(UNDATED).to_numpy()
+    days = _moments(corpus)["date"].to_physical().fill_null(UNDATED).to_numpy()
     marks = [repr(one.mark) for one in shards]
     first_days = np.minimum.reduceat(days, np.cumsum([0, *map(len, shards[:-1])]))
     held, is_open = pl.DataFrame(schema=FOUND), np.ones(len(days), bool)
@@ -129,7 +144,7 @@ def _find(
         sketches = sketches.filter(minhash.in_buckets_of(few, parts, threshold))
     texts = (
         sketches.select("document", "fingerprint")
-        .hstack(corpus.table(["date", "time"])[sketches["document"]])
+        .hstack(_moments(corpus)[sketches["document"]])
         .with_row_index("sketch")
         .sort("date", "time", nulls_last=True, maintain_order=True)
         .with_row_index("order")
