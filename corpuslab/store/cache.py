@@ -25,6 +25,7 @@ import polars as pl
 from corpuslab.errors import CorpusError
 from corpuslab.parallel import Workers, map_jobs
 from corpuslab.store import checksums
+from corpuslab.store.files import discard
 from corpuslab.store.shards import Shard
 
 FOLDER = "derived/cache"
@@ -177,7 +178,15 @@ def drop_damaged(corpus_path: Path) -> bool:
         [file for file in (corpus_path / folder).rglob("*.arrow") if not checksums.is_whole(file)]
         for folder in ("tokens", FOLDER)
     )
-    remove(*index, *cache)
+    remove(*cache)
+    for file in index:
+        try:
+            discard(file)
+        except OSError as error:
+            raise CorpusError(
+                f"{file} is damaged, and cannot be removed ({error.strerror}). "
+                "Close the other programs and notebooks that use this corpus, and repair it again."
+            ) from error
     return bool(index)
 
 

@@ -16,14 +16,31 @@ def written_whole(path: Path) -> Iterator[Path]:
     """A name to write to, which becomes `path` only once the block has ended well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     _clear_stale(path.parent)
-    partial = path.with_name(f".{path.name}.{secrets.randbits(32)}.partial")
+    partial = _passing_name(path)
     try:
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
-        partial.replace(path)
+        try:
+            partial.replace(path)
+        except PermissionError:
+            if path.suffix != ".arrow":  # no others stay mapped
+                raise
+            discard(path)
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def discard(path: Path) -> None:
+    """Frees a file's name. Windows can rename a file that is mapped into memory, but not delete it."""
+    moved = path.rename(_passing_name(path))
+    with suppress(OSError):  # then it is cleared with the stale ones
+        moved.unlink()
+
+
+def _passing_name(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{secrets.randbits(32)}.partial")
 
 
 @cache

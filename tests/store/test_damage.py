@@ -2,9 +2,12 @@
 
 import os
 import shutil
+import sys
 import time
+from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from samples import NEWS, news_lines, rows_of, written
 from small_corpus import corpus_of
@@ -12,7 +15,7 @@ from small_corpus import corpus_of
 import corpuslab as cl
 from corpuslab import parallel
 from corpuslab.stages import reading
-from corpuslab.store import files
+from corpuslab.store import checksums, files
 
 
 @pytest.fixture
@@ -55,6 +58,51 @@ def test_one_changed_bit_is_named_and_mended(news, tmp_path, pattern, share, rec
     if pattern == "corrections/*":
         news.update(pd.DataFrame({"url": [NEWS[0][0]], "town": ["Pisa"]}))
     assert contents(news.path) == before
+
+
+@pytest.fixture
+def as_on_windows(monkeypatch):
+    """There a file that is mapped into memory can be neither deleted nor replaced."""
+    if sys.platform != "linux":
+        pytest.skip("the mapped files are read from /proc")
+
+    def guard(name):
+        def guarded(*paths, real=getattr(os, name), **options):  # noqa: B008
+            if f" {paths[-1]}\n" in Path("/proc/self/maps").read_text():
+                raise PermissionError(13, "Access is denied", str(paths[-1]))
+            return real(*paths, **options)
+
+        monkeypatch.setattr(os, name, guarded)
+
+    guard("unlink")
+    guard("replace")
+
+
+@pytest.mark.parametrize("pattern", ["tokens/*/*.arrow", "tokens/*/types/*.arrow"])
+def test_a_damaged_file_that_is_still_mapped_is_mended(news, pattern, as_on_windows):
+    before = contents(news.path)
+    flip(file := next(news.path.glob(pattern)))
+    with pytest.warns(UserWarning, match="tokens were damaged"):
+        news.repair()
+    assert not file.exists()
+    assert contents(news.path) == before
+
+
+def test_a_mapped_table_can_be_written_anew(tmp_path, as_on_windows):
+    checksums.write_arrow(file := tmp_path / "counts.arrow", pa.table({"count": [1]}))
+    earlier = checksums.read_arrow(file)
+    checksums.write_arrow(file, pa.table({"count": [2]}))
+    assert [table["count"].to_pylist() for table in (earlier, checksums.read_arrow(file))] == [[1], [2]]
+
+
+def test_repair_does_not_claim_to_have_removed_what_it_could_not(news, monkeypatch):
+    def refuse(*paths):
+        raise PermissionError(13, "It is being used by another process")
+
+    flip(next(news.path.glob("tokens/*/*.arrow")))
+    monkeypatch.setattr(os, "rename", refuse)
+    with pytest.raises(cl.CorpusError, match="Close the other programs"):
+        news.repair()
 
 
 def test_repair_leaves_a_whole_corpus_alone(news):
