@@ -132,12 +132,12 @@ def report_parts(plan: Plan, manifest: Any, notebooks: list[Any], cards: dict[st
     from corpuslab.corpus import Corpus
     from corpuslab.show.report import Part
 
-    parts = []
-    for variant, folder in corpus_folders(plan).items():
+    parts, folders = [], corpus_folders(plan)
+    for variant, folder in folders.items():
         own = [
             (entry, step.folder, notebook)
             for step, entry, notebook in zip(plan.steps, manifest["notebooks"], notebooks, strict=True)
-            if plan.corpus(step) == folder
+            if variant == (step.variant if step.variant in folders else next(iter(folders)))
         ]
         parts.append(Part(variant, own[0][1] if variant else "", Corpus(folder), cards[variant], own))
     return parts

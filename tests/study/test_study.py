@@ -139,11 +139,12 @@ assert "lab" not in dir()
 lab = cl.Study(study)
 lab.table("share", pd.DataFrame({"share": [1 / size]}), "A share.")"""
     notebook(tmp_path / "notebooks" / "mine.ipynb", "study = 'x'\nwhere = {}\nsize = 1", code)
-    written(tmp_path / "params" / "s.yaml", "notebooks: [mine.ipynb]")
+    written(tmp_path / "params" / "s.yaml", "notebooks: [mine.ipynb]\ncorpus_dir: elsewhere")
     succeeded(command("run", "params/s.yaml", "--sweep", "size", 2, 4, folder=tmp_path))
     assert pd.read_csv(tmp_path / "figures" / "s" / "size-4" / "share.csv")["share"][0] == 0.25
     manifest = json.loads((tmp_path / "reports" / "s" / "manifest.json").read_bytes())
     assert [step["parameters"].get("size") for step in manifest["notebooks"]] == [2, 4, None]
+    assert 'href="tables/size-4/share.csv"' in (tmp_path / "reports" / "s" / "report.html").read_text("utf-8")
 
     failed = command("run", "params/s.yaml", "-p", "size", 0, folder=tmp_path)
     assert failed.returncode == 1 and len(failed.stderr.splitlines()) == 3
