@@ -72,15 +72,15 @@ def encode(strings: pa.Array | pl.Series) -> tuple[pl.Series, np.ndarray]:
     return pl.Series(encoded.dictionary, dtype=pl.String), encoded.indices.to_numpy().view(np.uint32)
 
 
-def numbered(distinct: pl.Series, known: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pl.Series]:
-    """Each string's place among the known ones followed by the new ones; and the new ones."""
+def numbered(strings: pl.Series, known: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pl.Series]:
+    """Each distinct string's place among the known ones followed by the new ones; and the new ones."""
     # The known strings are looked up among the others, whose hash table is the smaller.
-    found = pc.index_in(known, value_set=arrow(distinct)).fill_null(-1).to_numpy()
-    numbers = np.full(len(distinct), -1, np.int64)
+    found = pc.index_in(known, value_set=arrow(strings)).fill_null(-1).to_numpy()
+    numbers = np.full(len(strings), -1, np.int64)
     numbers[found[found >= 0]] = np.flatnonzero(found >= 0)
     new = np.flatnonzero(numbers < 0)
     numbers[new] = len(known) + np.arange(len(new))
-    return numbers.astype(np.uint32), distinct.gather(new)
+    return numbers.astype(np.uint32), strings.gather(new)
 
 
 def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -124,13 +124,14 @@ def _repeats(ids: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 def tally(ids: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The distinct ids, how often each occurs, and in how many documents."""
     ids = ids.astype(np.uint32, copy=False)
-    (items, frequency), (repeated, again) = _distinct(ids), _distinct(_repeats(ids, sizes))
+    (items, frequency), (repeated, again) = distinct(ids), distinct(_repeats(ids, sizes))
     documents = frequency.copy()
     documents[np.searchsorted(items, repeated)] -= again
     return items, frequency, documents
 
 
-def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values in order, and how often each occurs."""
     starts = run_starts(values := np.sort(values))
     return values.take(starts), np.diff(starts, append=len(values))
 

@@ -92,10 +92,14 @@ def attribute(index: Index, name: str, *, may_lack: bool = False) -> Attribute:
     )
 
 
+def head_positions(heads: Attribute) -> np.ndarray:
+    """For each id of the attribute `head`, the position that it names in the sentence, from 1; or 0."""
+    return heads.strings.cast(pl.Int64, strict=False).fill_null(0).to_numpy()
+
+
 def head_places(index: Index, heads: Attribute, shard: Shard, places: np.ndarray | None = None) -> np.ndarray:
     """For these tokens or all, the place of the head among the shard's tokens, or -1. `heads` is `head`."""
-    numbers = heads.strings.cast(pl.Int64, strict=False).fill_null(0).to_numpy()
-    positions = numbers.take(heads.ids(shard, slice(None) if places is None else places))
+    positions = head_positions(heads).take(heads.ids(shard, slice(None) if places is None else places))
     starts = index.tokens(shard).sentence_starts.astype(np.int64)
     if places is None:
         firsts = np.repeat(starts, np.diff(starts, append=len(positions)))

@@ -19,7 +19,7 @@ STORED = ("id", "url", "source", "date", "title", "name")
 IS_VISIBLE = np.ones(0x10000, bool)
 IS_VISIBLE[[code for code in range(0x3001) if chr(code).isspace()]] = False  # the last space is U+3000
 IS_VISIBLE[list(map(ord, INVISIBLE + JOINERS))] = False
-KEPT_GROUPS = 128  # of a megabyte at most
+KEPT_GROUPS = 256  # of a quarter of a megabyte each, or a whole one in an earlier format
 
 
 @lru_cache(maxsize=2048)

@@ -12,7 +12,7 @@ from corpuslab.query.pattern import Query
 from corpuslab.query.quotations import are_marks, are_quotations
 from corpuslab.query.token_tests import Tests
 
-BLOCK = 1 << 17  # so many tokens stay in the processor's cache while they are tested
+BLOCK = 1 << 18  # so many tokens stay in the processor's cache while they are tested
 Spans = tuple[np.ndarray, np.ndarray]  # the starts and ends of hits, in order
 Reader = Callable[[str], np.ndarray]  # from an attribute's name to the ids of some tokens
 
@@ -56,7 +56,7 @@ class Text:
 
     def _read(self, attribute: Attribute, number: int, places: np.ndarray | slice) -> np.ndarray:
         if (attribute, number) not in self._sources:
-            self._sources[attribute, number] = attribute.source(self.view.index.shards[number])
+            self._sources[attribute, number] = self.view.source(attribute, number, isinstance(places, slice))
         stored, table = self._sources[attribute, number]
         return stored[places] if table is None else table.take(stored[places], mode="wrap")  # so unchecked
 
@@ -88,8 +88,9 @@ class Text:
         join = np.logical_and if isinstance(test, p.All) else np.logical_or
         return reduce(join, (self.passes(one, places, read) for one in test.tests))
 
-    def heads(self, heads: Attribute, places: np.ndarray) -> np.ndarray:
+    def _heads(self, places: np.ndarray) -> np.ndarray:
         """The place of each token's head, or -1."""
+        heads = self.tests.attribute("head")
 
         def read(number: int, own: np.ndarray) -> np.ndarray:
             found = head_places(self.view.index, heads, self.view.index.shards[number], own)
@@ -99,7 +100,7 @@ class Text:
         return self._by_shard(places, read)
 
     def _head_passes(self, test: p.Test, places: np.ndarray) -> np.ndarray:
-        heads = self.heads(self.tests.attribute("head"), places)
+        heads = self._heads(places)
         passed = heads >= 0
         passed[passed] = self.passes(test, heads[passed])
         return passed
@@ -107,7 +108,7 @@ class Text:
     def _a_child_passes(self, test: p.Test, places: np.ndarray) -> np.ndarray:
         firsts, pasts = self.sentences_with(places)
         around = spans(firsts, pasts - firsts)
-        return np.isin(places, self.heads(self.tests.attribute("head"), around[self.passes(test, around)]))
+        return np.isin(places, self._heads(around[self.passes(test, around)]))
 
     def is_quotation_mark(self, places: np.ndarray) -> np.ndarray:
         return are_marks(self.tests.types).take(self.types(places))

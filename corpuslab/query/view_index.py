@@ -24,6 +24,7 @@ from corpuslab.store.views import StoredCorpus
 
 Result = TypeVar("Result")
 KEPT = 4
+KEPT_TAGS = 100_000_000  # bytes
 MEASURED_TYPES = 1_000_000  # measuring a larger vocabulary would take longer than a query
 
 
@@ -37,11 +38,30 @@ class ViewIndex:
         self.first_rows = [0, *accumulate(shard.size for shard in index.shards)]
         self.finder = Finder(index)
         self.attributes: dict[str, Attribute] = {}  # those that last as long as the view does
+        self._tags: dict[tuple[Attribute, int], np.ndarray] = {}
+        self._tag_bytes = 0
         self._frequencies: dict[str, np.ndarray] = {}
 
     def tokens(self, number: int) -> ShardTokens:
         """Of the view's shard of this number."""
         return self.index.tokens(self.index.shards[number])
+
+    def source(
+        self, attribute: Attribute, number: int, is_scanned: bool
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """`Attribute.source`. Tags that are scanned are kept as bytes, which are quicker to read."""
+        if (attribute, number) in self._tags:
+            return self._tags[attribute, number], None
+        stored, table = attribute.source(shard := self.index.shards[number])
+        is_wanted = is_scanned and 2 * len(shard) > shard.size and self._tag_bytes + len(stored) <= KEPT_TAGS
+        if not is_wanted or table is None or table.dtype != np.uint8:
+            return stored, table
+        self._tag_bytes += len(stored)
+        blocks = np.array_split(stored, len(stored) // 100_000 + 1)  # each stays in the processor's cache
+        tags = self._tags[attribute, number] = np.concatenate(
+            [table.take(one, mode="wrap") for one in blocks]
+        )
+        return tags, None
 
     @cached_property
     def document_starts(self) -> np.ndarray:

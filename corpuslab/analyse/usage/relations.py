@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from corpuslab.arrays import encode, spans
-from corpuslab.index.attributes import Attribute, attribute
+from corpuslab.index.attributes import Attribute, attribute, head_positions
 from corpuslab.query import pattern as p
 from corpuslab.query.cql import parse_cql
 from corpuslab.query.hits import Search
@@ -176,14 +176,21 @@ class _Trees:
     def __init__(self, text: Text, heads: Attribute, places: np.ndarray) -> None:
         firsts, pasts = text.sentences_with(places)
         self.places = spans(firsts, sizes := pasts - firsts)
-        above, around = text.heads(heads, self.places), np.arange(len(self.places))
-        is_inside = (above >= 0) & (above < np.repeat(pasts, sizes))  # a head beyond its sentence is none
-        self.heads = above = np.where(is_inside, above - self.places + around, -1)
+        around, position = (
+            np.arange(len(self.places)),
+            head_positions(heads).take(text.ids(heads, self.places)),
+        )
+        is_inside = (position > 0) & (
+            position <= np.repeat(sizes, sizes)
+        )  # a head beyond its sentence is none
+        self.heads = above = np.where(
+            is_inside, np.repeat(np.cumsum(sizes) - sizes - 1, sizes) + position, -1
+        )
         self._text = text
         self.ids = cache(lambda name: text.ids(text.tests.attribute(name), self.places))
         self._first, self._count = np.zeros((2, len(around)), np.int32)
-        order = np.argsort(above, kind="stable")[np.count_nonzero(above < 0) :]
-        self._by_head, above = around[order], above[order]
+        pairs = np.sort(above << 32 | around)[np.count_nonzero(above < 0) :]
+        self._by_head, above = pairs & 0xFFFFFFFF, pairs >> 32
         firsts = np.flatnonzero(np.diff(above, prepend=-1))
         self._first[above[firsts]], self._count[above[firsts]] = firsts, np.diff(firsts, append=len(above))
 
@@ -219,7 +226,7 @@ class Relations:
         """A row for each `place` and each distinct `context` of it."""
         tree = _Trees(text, self.heads, places)
         lemmas, words = text.ids(self.lemmas, tree.places), np.searchsorted(tree.places, places)
-        found = [np.zeros((2, 0), np.int64)]
+        found: dict[int, list[np.ndarray]] = {}
         for way in self.ways:
             nodes = self._followed(tree, way, {way.word: words}, way.word)
             item = lemmas[nodes[way.item]].astype(np.int64)
@@ -228,9 +235,19 @@ class Relations:
             elif "preposition" in nodes:
                 preposition = self._bare[lemmas[nodes["preposition"]]]
                 item |= (preposition.astype(np.int64) + 1) << BITS
-            found.append(np.array([nodes[way.word], item | way.relation << 2 * BITS]))
-        place, context = np.hstack(found)
-        return pl.DataFrame({"place": tree.places[place], "context": context}).unique()
+            found.setdefault(way.relation, []).append(
+                np.array([nodes[way.word], item | way.relation << 2 * BITS])
+            )
+        once, doubtful = [np.zeros((2, 0), np.int64)], [np.zeros((2, 0), np.int64)]
+        for pairs in map(
+            np.hstack, found.values()
+        ):  # only a word that is twice in a relation can repeat a context
+            is_twice = np.bincount(pairs[0]).take(pairs[0]) > 1
+            once.append(pairs.compress(~is_twice, axis=1))
+            doubtful.append(pairs.compress(is_twice, axis=1))
+        others = pl.DataFrame(dict(zip(("place", "context"), np.hstack(doubtful), strict=True))).unique()
+        place, context = np.hstack([*once, others.to_numpy().T])
+        return pl.DataFrame({"place": tree.places[place], "context": context})
 
     def _followed(
         self,

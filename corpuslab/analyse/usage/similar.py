@@ -8,7 +8,7 @@ from scipy import sparse
 from corpuslab.analyse.lexis.units import index_with_words
 from corpuslab.analyse.usage.relations import BITS, CONTENT, Relations, context_name
 from corpuslab.analyse.usage.sketches import require_word
-from corpuslab.arrays import spans
+from corpuslab.arrays import distinct, spans
 from corpuslab.index.attributes import Attribute
 from corpuslab.index.open_attributes import present_attributes
 from corpuslab.language.normalize import fold_word
@@ -99,21 +99,30 @@ def _matrix(weights: pl.DataFrame, size: int) -> sparse.csr_array:
 def _weights(source: "_Grammatical | _Neighbouring", items: Attribute) -> pl.DataFrame:
     """Positive mutual information, scaled so that each word's has length 1, in the order of the words."""
 
-    def counted(hits: Hits) -> pl.DataFrame:
+    def found(hits: Hits) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         places, contexts = source.pairs(hits)
-        pairs = pl.DataFrame({"word": hits.text.ids(items, places).astype(np.int32), "context": contexts})
-        return pairs.group_by("word", "context").len("n")
+        numbers, own = pd.factorize(contexts)
+        return hits.text.ids(items, places), numbers.astype(np.uint32), own
 
-    n, weight = pl.col("n").cast(pl.Float64), pl.col("weight")
-    pairs = pl.concat(source.search.map(counted)).group_by("word", "context").agg(n.sum())
-    smoothed = pairs.group_by("context").agg(n.sum() ** SMOOTHING)["n"].sum()
-    chance = n.sum().over("context") ** SMOOTHING / smoothed
-    pairs = pairs.select("word", "context", weight=(n / n.sum().over("word") / chance).log()).filter(
-        weight > 0
-    )
-    scaled = weight / (weight**2).sum().over("word").sqrt()
-    column = pl.col("context").rank("dense").cast(pl.Int32)
-    return pairs.with_columns(scaled.cast(pl.Float32), column=column).sort("word", "context")
+    parts = list(source.search.map(found))
+    contexts = distinct(np.concatenate([own for _, _, own in parts]))[0]
+    pairs = np.empty(
+        end := sum(len(words) for words, _, _ in parts), np.int64
+    )  # a word and its context's number
+    while parts:
+        words, numbers, own = parts.pop()
+        pairs[end - len(words) : end] = words.astype(np.int64) << 32 | np.searchsorted(contexts, own).take(
+            numbers
+        )
+        end -= len(words)
+    pairs, n = distinct(pairs)
+    words, numbers = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
+    chance = np.bincount(numbers, n) ** SMOOTHING
+    weight = np.log(n / np.bincount(words, n).take(words) / (chance / chance.sum()).take(numbers))
+    words, numbers, weight = (one[weight > 0] for one in (words, numbers, weight))
+    weight /= np.sqrt(np.bincount(words, weight**2)).take(words)
+    table = {"word": words, "context": contexts.take(numbers), "weight": weight.astype(np.float32)}
+    return pl.DataFrame(table | {"column": numbers})
 
 
 class _Grammatical:
