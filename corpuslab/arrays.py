@@ -28,7 +28,8 @@ class Inverted(NamedTuple):
 
     values: np.ndarray  # the distinct ones, in order
     starts: np.ndarray  # of each one's places, and the end of the last
-    places: np.ndarray
+    low: np.ndarray  # each place's last 16 bits
+    high: np.ndarray  # and the rest, which mostly fit in a byte
 
     def stretches(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The start and the number of each value's places."""
@@ -40,9 +41,12 @@ class Inverted(NamedTuple):
         """The places of some distinct values, in order."""
         starts, sizes = self.stretches(values)
         if len(values) > 50:
-            return np.sort(self.places.take(spans(starts, sizes)))
-        parts = (self.places[a:b] for a, b in zip(starts.tolist(), (starts + sizes).tolist(), strict=True))
-        return np.sort(np.concatenate([self.places[:0], *parts]))
+            chosen = spans(starts, sizes)
+            low, high = self.low.take(chosen), self.high.take(chosen)
+        else:
+            parts = [slice(0), *map(slice, starts.tolist(), (starts + sizes).tolist())]
+            low, high = (np.concatenate([bits[part] for part in parts]) for bits in (self.low, self.high))
+        return np.sort(high.astype(np.uint32) << 16 | low)
 
 
 def inverted(parts: Sequence[np.ndarray], first: int = 0) -> Inverted:
@@ -54,7 +58,11 @@ def inverted(parts: Sequence[np.ndarray], first: int = 0) -> Inverted:
         values[own], places[own] = part, np.arange(first + own.start, first + own.stop, dtype=np.uint32)
     keys.sort()
     starts = run_starts(values)
-    return Inverted(values[starts], np.append(starts, len(keys)).astype(np.uint32), places.copy())
+    high = np.empty(len(keys), np.uint8 if first + len(keys) <= 1 << 24 else np.uint16)
+    np.right_shift(places, 16, out=high, casting="unsafe")
+    return Inverted(
+        values[starts], np.append(starts, len(keys)).astype(np.uint32), places.astype(np.uint16), high
+    )
 
 
 def one_row(arrays: Mapping[str, np.ndarray | pa.Array]) -> pa.Table:

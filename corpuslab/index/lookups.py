@@ -14,7 +14,7 @@ from corpuslab.index.positions import Positions, extend
 from corpuslab.language import terms
 from corpuslab.language.normalize import fold_case, plain_spelling
 
-HASH_BITS = 22
+HASH_BITS = 18
 Rows = np.ndarray | slice
 
 
@@ -40,10 +40,10 @@ class Lookup:
 
     def _open(self) -> list[Inverted]:
         # Another machine may hash otherwise.
-        cache = self.index.cache(f"lookup-{self.name}", 1, _keys(pl.Series(["a", "ab" * 40])).tolist())
+        cache = self.index.cache(f"lookup-{self.name}", 2, _keys(pl.Series(["a", "ab" * 40])).tolist())
         known, size = self.table.cached(cache), len(self.table)
         stored = [] if known is None else [Inverted(*(column[0].to_numpy() for column in known))]
-        done = sum(len(part.places) for part in stored)
+        done = sum(len(part.low) for part in stored)
         if not self.table.has_outgrown(done):
             return [*stored, inverted([_keys(self.values(slice(done, size)))], first=done)]
         whole = inverted([_keys(self.values(slice(size)))])

@@ -1,6 +1,6 @@
 """The positional index: where each type, or each lemma that a tagger gave in context, stands.
 
-It is kept in segments, each for as many shards as make `SEGMENT_TOKENS`, so a search opens few files however
+It is kept in segments, each for as many shards as fit in `SEGMENT_TOKENS`, so a search opens few files however
 many shards there are. New shards get a small segment, which takes in earlier ones of about its size.
 
 A segment names the files that it was made from, and speaks only for those that are still there. One that is
@@ -25,8 +25,8 @@ from corpuslab.parallel import progress
 from corpuslab.store import checksums
 from corpuslab.store.cache import remove
 
-FOLDER = "positions"
-SEGMENT_TOKENS = 24_000_000  # sorting takes 12 bytes for each
+FOLDER, ENDING = "positions", ".1.arrow"  # change the number when the files change
+SEGMENT_TOKENS = 1 << 24  # so that a place takes three bytes
 
 
 class Segment(NamedTuple):
@@ -74,7 +74,7 @@ class Positions:
 
 
 def extend(files: NumberedFiles, name: str, keys: Sequence[str], least: int = 0) -> dict[str, Segment]:
-    """Indexes those of the shards that no segment holds, unless fewer than `least` tokens would share one.
+    """Indexes those of the shards that no segment holds, but for the last if they have under `least` tokens.
 
     Returns the segment of every shard that has one.
     """
@@ -101,11 +101,11 @@ def _holders(files: NumberedFiles) -> dict[str, Segment]:
     """A kill may have left a shard in two segments. The larger holds it."""
     folder, segments = files.folder / FOLDER, []
     for name in os.listdir(folder) if folder.is_dir() else ():  # noqa: PTH208
-        if name.endswith(".arrow"):
+        if name.endswith(ENDING):
             with suppress(CorpusError):  # damaged, or just taken into another
                 segments.append(_read(folder / name, checksums.state(folder / name)))
     holders: dict[str, Segment] = {}
-    for segment in sorted(segments, key=lambda one: (len(one.tokens.places), one.path)):
+    for segment in sorted(segments, key=lambda one: (len(one.tokens.low), one.path)):
         holders |= {name.partition(".")[0]: segment for name in segment.members if files.has_file(name)}
     return holders
 
@@ -113,10 +113,11 @@ def _holders(files: NumberedFiles) -> dict[str, Segment]:
 def _batches(sizes: Mapping[str, int], least: int) -> Iterator[list[str]]:
     batch, size = [], 0
     for key in sizes:
-        batch.append(key)
-        if (size := size + sizes[key]) >= SEGMENT_TOKENS:
+        if batch and size + sizes[key] > SEGMENT_TOKENS:
             yield batch
             batch, size = [], 0
+        batch.append(key)
+        size += sizes[key]
     if batch and size >= least:
         yield batch
 
@@ -130,7 +131,7 @@ def _taken_in(files: NumberedFiles, holders: Mapping[str, Segment], size: int) -
     taken: list[str] = []
     for sizes in sorted(held.values(), key=lambda sizes: sum(sizes.values())):
         own = sum(sizes.values())
-        is_mostly_gone = 2 * own < len(holders[next(iter(sizes))].tokens.places)
+        is_mostly_gone = 2 * own < len(holders[next(iter(sizes))].tokens.low)
         if (own <= 2 * size or is_mostly_gone) and own + size <= SEGMENT_TOKENS:
             taken, size = [*sizes, *taken], size + own
     return taken
@@ -139,7 +140,7 @@ def _taken_in(files: NumberedFiles, holders: Mapping[str, Segment], size: int) -
 def _write(files: NumberedFiles, name: str, keys: Sequence[str]) -> Segment:
     arrays, names = [files.arrays(key)[name] for key in keys], list(map(files.name, keys))
     members = {"members": pa.array(names), "edges": np.cumsum([0, *map(len, arrays)])}
-    path = files.folder / FOLDER / f"{checksums.of_bytes(' '.join(names).encode())}.arrow"
+    path = files.folder / FOLDER / f"{checksums.of_bytes(' '.join(names).encode())}{ENDING}"
     checksums.write_arrow(path, one_row(members | inverted(arrays)._asdict()))
     return _read(path, checksums.state(path))
 

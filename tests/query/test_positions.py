@@ -92,10 +92,10 @@ def test_a_day_leaves_the_large_segments_alone_and_small_ones_do_not_pile_up(tmp
     cl.concordance(corpus, "карты", 1)
     (first,) = segments(corpus)
     written = checksums.state(first)
-    for day in range(12):
+    for day in range(8):
         assert cl.concordance(add(corpus, [f"карты {day}"]), "карты", 1).attrs["hits"] == 2001 + day
-    assert checksums.state(first) == written and len(segments(corpus)) <= 4 < len(corpus.shards())
-    assert Search(corpus, ["карты 7"]).texts()[0] == [range(13)]  # all the shards are searched as one
+    assert checksums.state(first) == written and len(segments(corpus)) <= 3 < len(corpus.shards())
+    assert Search(corpus, ["карты 7"]).texts()[0] == [range(9)]  # all the shards are searched as one
 
 
 def test_a_word_is_found_without_a_scan(corpus, monkeypatch):
@@ -171,4 +171,5 @@ def test_arrays_are_inverted_and_tallied(most):
     expected = [(one, (ids == one).sum(), sum(one in each for each in documents)) for one in np.unique(ids)]
     assert list(zip(*tally(ids, sizes), strict=True)) == expected
     for wanted in (np.unique(ids)[::7], np.union1d(ids[:50], np.arange(60))):
-        assert (inverted(np.array_split(ids, 3)).find(wanted) == np.flatnonzero(np.isin(ids, wanted))).all()
+        found = inverted(np.array_split(ids, 3), first=most - 3).find(wanted)
+        assert found.tolist() == (np.flatnonzero(np.isin(ids, wanted)) + most - 3).tolist()
