@@ -1,7 +1,7 @@
 """The positional index: where each type, or each lemma that a tagger gave in context, stands.
 
-It is kept in segments, each for as many shards as fit in `SEGMENT_TOKENS`, so a search opens few files however
-many shards there are. New shards get a small segment, which takes in earlier ones of about its size.
+It is kept in segments, each for as many shards as fit in `SEGMENT_TOKENS`, so a search opens few files
+however many shards there are. New shards get a small segment, which takes in earlier ones of its size.
 
 A segment names the files that it was made from, and speaks only for those that are still there. One that is
 lost or damaged is made again. Where none can be written, a search scans the tokens.
@@ -111,7 +111,8 @@ def _holders(files: NumberedFiles) -> dict[str, Segment]:
 
 
 def _batches(sizes: Mapping[str, int], least: int) -> Iterator[list[str]]:
-    batch, size = [], 0
+    batch: list[str] = []
+    size = 0
     for key in sizes:
         if batch and size + sizes[key] > SEGMENT_TOKENS:
             yield batch

@@ -88,9 +88,8 @@ class Text:
         join = np.logical_and if isinstance(test, p.All) else np.logical_or
         return reduce(join, (self.passes(one, places, read) for one in test.tests))
 
-    def _heads(self, places: np.ndarray) -> np.ndarray:
+    def heads(self, heads: Attribute, places: np.ndarray) -> np.ndarray:
         """The place of each token's head, or -1."""
-        heads = self.tests.attribute("head")
 
         def read(number: int, own: np.ndarray) -> np.ndarray:
             found = head_places(self.view.index, heads, self.view.index.shards[number], own)
@@ -100,7 +99,7 @@ class Text:
         return self._by_shard(places, read)
 
     def _head_passes(self, test: p.Test, places: np.ndarray) -> np.ndarray:
-        heads = self._heads(places)
+        heads = self.heads(self.tests.attribute("head"), places)
         passed = heads >= 0
         passed[passed] = self.passes(test, heads[passed])
         return passed
@@ -108,7 +107,7 @@ class Text:
     def _a_child_passes(self, test: p.Test, places: np.ndarray) -> np.ndarray:
         firsts, pasts = self.sentences_with(places)
         around = spans(firsts, pasts - firsts)
-        return np.isin(places, self._heads(around[self.passes(test, around)]))
+        return np.isin(places, self.heads(self.tests.attribute("head"), around[self.passes(test, around)]))
 
     def is_quotation_mark(self, places: np.ndarray) -> np.ndarray:
         return are_marks(self.tests.types).take(self.types(places))
