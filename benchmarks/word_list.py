@@ -2,11 +2,16 @@
 
 Ten million words are grown from real texts, used again and again with new rare words and their paragraphs
 in a new order, so that the vocabulary grows as in real text. NLTK (`wordpunct_tokenize` and `FreqDist`) is
-given the texts in memory; corpuslab reads them from the corpus. Times are CPU seconds.
+given the texts in memory; corpuslab reads them from the corpus. Times are CPU seconds. "In a new process"
+counts the imports and any workers too, and NLTK then reads the texts from a file.
 """
 
+import pickle
 import random
 import re
+import shutil
+import subprocess
+import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -19,6 +24,10 @@ import corpuslab as cl
 
 SOURCES = {"ru": "news/ng.jsonl.gz", "en": "news/wikinews.jsonl.gz", "it": "acts/files"}
 WORD = re.compile(r"(\w+)")
+OURS = "import sys, corpuslab as cl; cl.frequencies(cl.Corpus(sys.argv[1]))"
+THEIRS = """import sys, pickle, nltk
+texts = pickle.load(open(sys.argv[1], "rb"))
+nltk.FreqDist(token for text in texts for token in nltk.wordpunct_tokenize(text.lower()))"""
 
 
 def grown(texts, words, seed=0):
@@ -64,6 +73,12 @@ def compare(language, source, words, scratch):
     job = f"{language}, {len(table):,} types"
     yield against(f"{job}: the first list, with indexing", "NLTK", first, peer, 4)
     yield against(f"{job}: a later list", "NLTK", later, peer, 50)
+    if language == "ru":
+        shutil.rmtree(folder / "tokens")
+        (scratch / "texts").write_bytes(pickle.dumps(texts))
+        runs = [(OURS, folder), (THEIRS, scratch / "texts")]
+        first, peer = (timed(subprocess.check_call, [sys.executable, "-c", *run])[1] for run in runs)
+        yield against(f"{job}: the first list, in a new process", "NLTK", first, peer, 4)
 
 
 if __name__ == "__main__":

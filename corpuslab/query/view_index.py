@@ -36,11 +36,14 @@ class ViewIndex:
         self.quotations: dict[str, np.ndarray] = {}  # by shard, as `quotations.py` has opened them
         self.first_documents = [0, *accumulate(map(len, index.shards))]
         self.first_rows = [0, *accumulate(shard.size for shard in index.shards)]
-        self.finder = Finder(index)
+        self.finder, self._stamp = Finder(index), index.vocabulary.stamp
         self.attributes: dict[str, Attribute] = {}  # those that last as long as the view does
         self._tags: dict[tuple[Attribute, int], np.ndarray] = {}
         self._tag_bytes = 0
         self._frequencies: dict[str, np.ndarray] = {}
+
+    def is_current(self) -> bool:
+        return self.index.is_current() and self._stamp == self.index.vocabulary.stamp
 
     def tokens(self, number: int) -> ShardTokens:
         """Of the view's shard of this number."""
@@ -122,7 +125,7 @@ _open: WeakKeyDictionary[StoredCorpus, ViewIndex] = WeakKeyDictionary()
 def view_index(corpus: StoredCorpus, workers: Workers = None) -> ViewIndex:
     """It is opened afresh once the view has other documents, or the vocabulary has changed."""
     known = _open.get(corpus)
-    if not known or known.index.shards is not corpus.shards() or not known.index.is_current():
+    if not known or known.index.shards is not corpus.shards() or not known.is_current():
         known = _open[corpus] = ViewIndex(corpus, workers)
     return known
 
