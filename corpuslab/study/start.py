@@ -13,6 +13,7 @@ import yaml
 from IPython.display import display
 
 from corpuslab.errors import CorpusError
+from corpuslab.show.report.one_page import as_one_page
 from corpuslab.study.params import is_called, read_params
 from corpuslab.study.plan import STANDARD_REPORT
 from corpuslab.validate import as_list
@@ -34,11 +35,15 @@ def report(project: Path, study: str, settings: Mapping[str, Any]) -> None:
         line.update({"text/plain": ""}, raw=True)
         raise CorpusError(f"The report was not made. {said.strip()}")
     folder = f"reports/{study}"
-    again = f"corpuslab run params/{study}.yaml"
+    page = (
+        f"corpora/{study}-report.html"  # it holds whole texts, so it lies with them and not with the report
+    )
+    (project / page).parent.mkdir(exist_ok=True)
+    (project / page).write_text(as_one_page(project / folder), encoding="utf-8")
     html = (  # the links start from notebooks/, where the page that shows them lies
-        f'<p><b><a href="../{quote(folder)}/report.html">Open the report</a></b>, or '
-        f'<a href="../{quote(folder)}/report.pdf">its PDF</a>. Both are in the folder {escape(folder)}. '
-        f"<code>{escape(again)}</code> makes them again.</p>"
+        f'<p><b><a href="../{quote(page)}">Open the report</a></b>, or '
+        f'<a href="../{quote(folder)}/report.pdf">its PDF</a>. The folder {escape(folder)} has it with its '
+        f"tables, and <code>corpuslab run params/{escape(study)}.yaml</code> makes it again.</p>"
     )
     line.update({"text/html": html, "text/plain": f"The report is {folder}/report.html."}, raw=True)
 

@@ -186,6 +186,12 @@ def test_from_a_spreadsheet_to_a_report_in_jupyterlab(project):
         assert matches.count() == 5 and len({one.bounding_box()["x"] for one in matches.all()}) == 1
         assert matches.first.evaluate("cell => getComputedStyle(cell).fontWeight") == "700"
         report.get_by_role("link", name="Open the report").click()
-        lab.page.frame_locator(".jp-HTMLViewer iframe").get_by_role("heading", name="Zipf's law").wait_for()
+        page = lab.page.frame_locator(".jp-HTMLViewer iframe")
+        page.locator("#report td a", has_text=re.compile("^8$")).first.click()  # the source's documents
+        page.get_by_role("link", name="Seduta 2").click()
+        page.locator(".text:visible", has_text="Punto 2.").wait_for()
+        assert not page.get_by_role("heading", name="Findings").count()
+        page.get_by_role("link", name="my-files", exact=True).click()
+        page.get_by_role("heading", name="Findings").wait_for()
     assert "notebooks/sedute.csv" in (project / "params" / "my-files.yaml").read_text("utf-8")
     assert studies(project) == ["my-files"] and not lab.outside
