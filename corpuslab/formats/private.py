@@ -23,8 +23,9 @@ class Scrubber:
         roots = "|".join(map(re.escape, sorted({*tops, *USUAL_ROOTS})))
         root = rf"(?:file://)?(?:/(?:{roots})/|[A-Z]:[\\/]|\\\\\w[\w.-]+\\|~/)"
         # A folder's name may have spaces, if a separator follows it. A home folder's name is a login.
-        folders = rf"(?:(?:{STEP}(?: {STEP}){{0,5}})?[\\/])*(?:{re.escape(Path.home().name)}(?![\w.-]))?"
-        self.folders = re.compile(rf"(?<![\w:/.\\]){root}{folders}")
+        folders = rf"(?:(?:{STEP}(?:(?<!\.\w{{3}}) {STEP}){{0,5}})?[\\/])*"
+        login = rf"(?:(?:(?<=[\\/]home[\\/])|(?<=[\\/]Users[\\/])){STEP})?"
+        self.folders = re.compile(rf"(?<![\w:/.\\]){root}{folders}{login}")
         keys = (value for name, value in os.environ.items() if re.search(f"(?i){KEY_NAME}$", name))
         self.keys = [key for key in keys if len(key) >= 8]
 

@@ -15,6 +15,7 @@ import polars as pl
 import yaml
 
 from corpuslab.analyse.summary import corpus_card, fingerprint
+from corpuslab.collect.harvest.harvester import strings_in
 from corpuslab.corpus import Corpus
 from corpuslab.errors import CorpusError, counted
 from corpuslab.formats.tables.write import write_batches
@@ -88,7 +89,7 @@ class _Packing:
         ]
         cells = (cell for table in self.tables.values() for column in table for cell in column.unique())
         said = (
-            text for notebook in self.executed for output in _outputs(notebook) for text in _strings(output)
+            text for notebook in self.executed for output in _outputs(notebook) for text in strings_in(output)
         )
         self.redaction = Redaction(list(self.corpora.values()), [*cells, *said], self.scrub)
         self.shared = {name: self.redaction.table(table) for name, table in self.tables.items()}
@@ -369,14 +370,6 @@ def _exists(path: Path) -> bool:
 def _outputs(notebook: Any) -> Iterator[Any]:
     for output in (one for cell in notebook.cells for one in cell.get("outputs", [])):
         yield [output.get("text"), output.get("data", {}).get("text/plain"), output.get("metadata")]
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for one in value.values() if isinstance(value, dict) else value:
-            yield from _strings(one)
 
 
 def _citation(manifest: Manifest, authors: Sequence[str]) -> dict[str, Any]:

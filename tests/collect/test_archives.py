@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from loopback import empty_web, page, redirect, reply
+from loopback import empty_web, page, redirect, reply, reset
 
 import corpuslab as cl
 from corpuslab.collect import archives
@@ -198,3 +198,16 @@ def test_a_site_with_no_working_list_and_no_dates_in_its_addresses(tmp_path):
     cl.convert(corpus, 1)
     true = [one.text for one in news.articles(news.MAPPED) if "2021-03" <= str(one.published) < "2021-07"]
     assert sorted(corpus.documents()["text"]) == sorted(true)
+
+
+def test_a_site_whose_host_is_dead_is_harvested_from_its_captures(corpus, web, tmp_path):
+    listing, article = f"{A}/2020/01/02/", f"{A}/news/1"
+    lists = reply(page("Archivio", "/news/1"), memento_datetime="Fri, 03 Jan 2020 10:00:00 GMT")
+    held = {("20200103100000", listing): lists, ("20200103100000", article): memento("Il testo di allora.")}
+    web.otherwise = lambda request: wayback(held) if "w.test" in request.headers["Host"] else reset
+    rule = tmp_path / "rule.yaml"
+    rule.write_text(f"archive: {A}/{{year}}/{{month}}/{{day}}/\narticles: /news/\ntext: p\n")
+    options = {"archive": "wayback", "archive_endpoint": "http://w.test", "retries": 0}
+    done = cl.harvest(corpus, rule, "2020-01-01", "2020-01-03", 0, proxy=web.address, **options)
+    assert done.loc[0, ["gaps", "stored"]].tolist() == [2, 1]
+    assert text_of(corpus) == {article: "Il testo di allora."}

@@ -208,6 +208,24 @@ def test_documents_from_files_keep_their_ids_when_the_files_are_given(tmp_path):
     pd.testing.assert_frame_equal(*(one.documents().drop(columns="scan") for one in (copy, corpus)))
 
 
+@pytest.mark.parametrize("count", [0, 3])
+def test_columns_of_any_name_and_kind_come_back(tmp_path, count):
+    table = {"text": [words(1), "No", ""], "title": ["Uno", "No", "Tre"], "date": ["1840", "1900-05", None]}
+    table |= {"share %": [1.5, None, float("inf")], "value": [True, False, None], "row": [1, 2, 2**60]}
+    table |= {
+        "as_id": ["=1", "", "x"],
+        "when": pd.to_datetime(["2020-01-02 03:04"] * 3),
+        "tags": ["a; b", None, "c"],
+    }
+    corpus = cl.Corpus(tmp_path / "author", "it")
+    cl.ingest(corpus, pd.DataFrame(table), 1)
+    view = corpus.where(id=corpus.documents(limit=count))
+    cl.ingest(copy := cl.Corpus(tmp_path / "copy", "it"), pd.DataFrame(table)[["text", "title"]], 1)
+    results = cl.rebuild(copy, cl.export(view, tmp_path / "a.recipe"))
+    assert results["result"].tolist() == ["same"] * count
+    assert not count or fingerprint(copy) == fingerprint(corpus)
+
+
 def damaged(lines):
     head, document = json.loads(lines[0]), json.loads(lines[-1])
     yield []

@@ -136,7 +136,7 @@ class Pager:
         page = Base(response.url)
         if self.rule.articles and response.body.lstrip()[:1] in (b"{", b"["):
             with suppress(ValueError, RecursionError):
-                strings = _strings(json.loads(response.body))
+                strings = strings_in(json.loads(response.body))
                 return page.targets(one for one in strings if re.fullmatch(r"(https?:)?/\S+", one)), []
         kind = content_type_of(self.rule, response)
         tree = parse_html(response.body, kind)
@@ -155,12 +155,12 @@ def _addresses(tree: LexborHTMLParser, selectors: list[Selector]) -> Iterator[st
                 yield link.attributes.get(attribute or "href") or ""
 
 
-def _strings(data: Any) -> Iterator[str]:
+def strings_in(data: Any) -> Iterator[str]:
     if isinstance(data, str):
         yield data
     elif isinstance(data, dict | list):
         for value in data.values() if isinstance(data, dict) else data:
-            yield from _strings(value)
+            yield from strings_in(value)
 
 
 class Gap(Refused):
