@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import polars as pl
 
-from corpuslab.arrays import encode
+from corpuslab.arrays import distinct, encode
 from corpuslab.index.annotation import Annotation
 from corpuslab.index.attributes import Attribute, attribute
 from corpuslab.index.build import Index, ShardTokens, open_index
@@ -25,7 +25,6 @@ from corpuslab.store.views import StoredCorpus
 Result = TypeVar("Result")
 KEPT = 4
 KEPT_TAGS = 100_000_000  # bytes
-MEASURED_TYPES = 1_000_000  # measuring a larger vocabulary would take longer than a query
 
 
 class ViewIndex:
@@ -158,16 +157,15 @@ def once_for_each(make: Callable[[pl.Series], Result]) -> Callable[[pl.Series], 
 
 def lengths(types: pl.Series, ids: np.ndarray) -> np.ndarray:
     """How many characters each of these types has, apart from spaces and invisible marks."""
-    return _lengths(types.gather(ids)) if len(types) > MEASURED_TYPES else _all_lengths(types).take(ids)
+    known = _measured(types)
+    if len(new := ids[known.take(ids) == 0]):
+        new, token = distinct(new)[0], pl.first().str
+        length = token.len_chars() - token.count_matches(rf"[\s\x1c-\x1f{INVISIBLE}{JOINERS}]")
+        known[new] = types.gather(new).to_frame().select(length).to_series().to_numpy()
+    return known.take(ids)
 
 
-def _lengths(types: pl.Series) -> np.ndarray:
-    token = pl.first().str
-    length = token.len_chars() - token.count_matches(rf"[\s\x1c-\x1f{INVISIBLE}{JOINERS}]")
-    return types.to_frame().select(length).to_series().to_numpy()
-
-
-_all_lengths = once_for_each(_lengths)
+_measured = once_for_each(lambda types: np.zeros(len(types), np.uint32))  # 0 until one is first needed
 
 
 plain = once_for_each(plain_spelling)

@@ -282,10 +282,17 @@ def _lines(
             bar.update(len(some["match"]))
             for name, values in found.items():
                 values += some[name]
-    lines = pl.DataFrame(found, schema=schema)[np.argsort(in_place)]
-    if others := [name for name in names if name not in at_hand]:
-        lines = lines.hstack(corpus.table(others)[lines["_number"]])
-    return lines[["left", "match", "right", *marked, "id", *names, "start", "end"]].rename({"id": "document"})
+    order, others = np.argsort(in_place).tolist(), [name for name in names if name not in at_hand]
+    found = {name: [values[place] for place in order] for name, values in found.items()}
+    stored = corpus.table(others)[pl.Series(found["_number"], dtype=pl.Int64)] if others else pl.DataFrame()
+    return pl.DataFrame(
+        [
+            stored[name]
+            if name in others
+            else pl.Series("document" if name == "id" else name, found[name], schema[name])
+            for name in ("left", "match", "right", *marked, "id", *names, "start", "end")
+        ]
+    )
 
 
 def _placed(
