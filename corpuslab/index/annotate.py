@@ -26,7 +26,7 @@ from corpuslab.index.forms import lemmas_by_spelling, words_by_spelling
 from corpuslab.index.lookups import Finder
 from corpuslab.index.open_attributes import LAYER_OF, OpenAttribute
 from corpuslab.language import taggers
-from corpuslab.language.taggers.structure import LAYERS, layers_of, require_layers, structure
+from corpuslab.language.taggers.structure import LAYERS, require_layers, structure
 from corpuslab.language.tokenize import VERSION
 from corpuslab.parallel import Workers, map_jobs, progress
 from corpuslab.store.cache import remove
@@ -81,8 +81,8 @@ def annotate(
     `syntax` adds each token's `head` and `deprel`, and `entities` its `entity`: PER, LOC, ORG or MISC. They
     can be added later, and to a view alone.
 
-    `model` names a spaCy pipeline of your own, as a package or a folder. A corpus holds the work of one
-    model, so another one does it all again.
+    `model` names a spaCy pipeline of your own, as a package or a folder. A corpus keeps its model until
+    you name another, which does it all again. `model="usual"` goes back to the language's usual one.
 
     >>> cl.annotate(corpus)  # doctest: +SKIP
     """
@@ -99,9 +99,10 @@ def annotate(
     stored = Annotation(index)
     wanted = {shard.key: ~given_rows(shard) | ~_come_with(stored, shard, layers) for shard in index.shards}
     if ours := [shard for shard in index.shards if wanted[shard.key].any()]:
-        if layers and not chosen and (asked := stored.record.get("asked")):  # they are added to its work
-            chosen = earlier if layers_of(earlier := taggers.choose_model(corpus.language, asked)) else None
-        chosen = chosen or taggers.choose_model(corpus.language)
+        if not chosen:
+            chosen = taggers.choose_model(corpus.language, stored.record.get("asked"))
+            if layers and chosen.by_type:  # a dictionary cannot parse, and its work is soon done again
+                chosen = taggers.choose_model(corpus.language)
         require_layers(chosen, layers)
         done = _tag(index, chosen, ours, foreign, layers, workers)
     Annotation(index).missing()  # which stores the annotation that documents came with

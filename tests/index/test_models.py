@@ -61,6 +61,23 @@ def test_another_model_does_it_all_again_and_two_are_never_mixed(tmp_path):
     assert lemmas["друге"] == 2 and "перше" not in lemmas
 
 
+def test_a_corpus_keeps_its_model_until_another_is_named(tmp_path):
+    corpus, own = corpus_of(tmp_path / "c", [UKRAINIAN], "uk"), pipeline(tmp_path / "own", "перше")
+    cl.annotate(corpus, model=own)
+    assert cl.annotate(add(corpus, ["Діти сплять."]))["annotated_now"] == 1
+    with pytest.raises(cl.CorpusError, match="gives no syntax"):
+        cl.annotate(corpus, syntax=True)
+    own.rename(tmp_path / "moved")
+    with pytest.raises(cl.CorpusError, match="no model.*own.*model='usual'"):
+        cl.annotate(corpus)
+    assert len(cl.concordance(corpus, '[lemma="перше"]')) == 2
+
+    with pytest.warns(UserWarning, match="replaced with that by simplemma"):
+        cl.annotate(corpus, model="usual")
+    assert cl.annotate(corpus)["annotated_now"] == 0
+    assert column(corpus, "lemma")["читали"] == "читати"
+
+
 def test_a_model_may_be_an_installed_package(tmp_path, monkeypatch):
     pipeline(tmp_path / "uk_mine" / "uk_mine-1.0", "своє")
     (tmp_path / "uk_mine" / "__init__.py").touch()

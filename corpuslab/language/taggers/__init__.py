@@ -64,7 +64,7 @@ def usual_model(language: str) -> Model | None:
 
 def choose_model(language: str, asked: str | Path | None = None) -> Model:
     """The model that `model=` stands for."""
-    if asked is None:
+    if asked is None or asked == "usual":
         if usual := usual_model(language):
             return usual
         raise CorpusError(
@@ -86,7 +86,7 @@ def choose_model(language: str, asked: str | Path | None = None) -> Model:
         raise CorpusError(
             f"There is no model {str(asked)!r} for the language {language!r}. model= takes "
             f"{''.join(f'{name!r}, ' for name in others)}the name of an installed spaCy pipeline, or its "
-            "folder, which holds config.cfg and meta.json. Leave it out for the language's usual model."
+            "folder, which holds config.cfg and meta.json. model='usual' is the language's usual model."
         )
     return _users(language, found, str(asked))
 
