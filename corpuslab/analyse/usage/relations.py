@@ -1,7 +1,7 @@
 """Grammatical relations, as small trees of tests that are both followed from word to word and written as CQL.
 
 The labels are those of Universal Dependencies and of the English (ClearNLP), German (TIGER) and Chinese
-models. A shape whose labels a corpus lacks is left out, so nothing depends on the language.
+models. A shape whose labels a corpus lacks is left out, so only Spanish and Catalan need rules of their own.
 """
 
 import re
@@ -111,6 +111,21 @@ RELATIONS: list[tuple[str, str, list[Shape]]] = [
         ],
     ),
 ]
+# The Spanish and Catalan models follow the AnCora treebanks. There a passive's subject is a plain `nsubj`,
+# and a verb's prepositional complement, even a passive's agent, is often `obj`. A personal object has "a".
+PASSIVE = '(deprel="aux" & lemma="ser") | deprel="expl:pass"'
+GOVERNED = f'deprel="case" & {ADP} & lemma!="a|al|a el"'
+ANCORA: dict[str, list[Shape]] = {
+    "subject": [{"upper": Node(test=VERB, without=PASSIVE), "lower": Node("upper", "nsubj")}],
+    "object": [
+        {"upper": Node(test=VERB), "lower": Node("upper", "obj nsubj:pass", without=GOVERNED)},
+        _direct("nsubj", upper=VERB) | {"sign": Node("upper", "aux expl:pass", f"({PASSIVE})")},
+    ],
+    "prepositional phrase": [
+        _direct("nmod obl obl:arg obl:agent") | {"preposition": Node("lower", "case", ADP)},
+        _direct("obj") | {"preposition": Node("lower", "case", GOVERNED)},
+    ],
+}
 # A word's own preposition is below it in Universal Dependencies, and above it elsewhere.
 PREPOSITION = [(_direct("case", ADP), "upper"), (_direct("pobj nk", upper=ADP), "lower")]
 NAMES = [*dict.fromkeys(name for *names, _ in RELATIONS for name in names), "preposition"]  # type: ignore[misc]
@@ -149,11 +164,12 @@ class Way:
         return " & ".join([*lemma, *self.own_tests(name), *further])
 
 
-def _ways(labels: set[str]) -> Iterator[Way]:
+def _ways(labels: set[str], language: str) -> Iterator[Way]:
     if "pobj" in labels:  # ClearNLP's nmod is no genitive
         labels = labels - {"nmod"}
     asked = [("preposition", shape, word) for shape, word in PREPOSITION]
-    for down, up, shapes in RELATIONS:
+    for down, up, usual in RELATIONS:
+        shapes = ANCORA.get(down, usual) if language in ("es", "ca") else usual
         asked += [(name, shape, word) for shape in shapes for name, word in ((down, "upper"), (up, "lower"))]
     for relation, shape, word in asked:
         known = {
@@ -213,7 +229,7 @@ class Relations:
             attribute(index, "head"), attribute(index, "deprel")
         self.search, self.lemmas = Search(corpus, [query]), folded_attribute(index, "lemma")
         self.stamp = self.heads.stamp, labels.stamp, self.lemmas.stamp, attribute(index, "upos").stamp
-        self.ways = list(_ways(set(labels.strings)))
+        self.ways = list(_ways(set(labels.strings), corpus.language))
         self._tests: dict[str, p.Test] = {}
         nodes = [(way, name) for way in self.ways for name in way.shape]
         tests = {test for way, name in nodes for test in (*way.own_tests(name), way.shape[name].without)}

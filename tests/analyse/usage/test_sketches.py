@@ -45,10 +45,10 @@ LABELS = "amod nsubj obj conj nmod obl case case nk mo sb oc pd cd cj oa"
 TAGS = ["NOUN", "NOUN", "VERB", "ADJ", "ADP", "AUX"]
 
 
-def parsed(folder, documents):
+def parsed(folder, documents, language="it"):
     """A document is a list of sentences, and a sentence one of (lemma, upos, head, deprel, xpos)."""
     folder.mkdir(exist_ok=True)
-    corpus = cl.Corpus(folder / "corpus", "it")
+    corpus = cl.Corpus(folder / "corpus", language)
     for part, some in enumerate([documents[::2], documents[1::2]]):
         lines = []
         for number, sentences in enumerate(some):
@@ -102,6 +102,23 @@ def test_relations_have_the_same_names_in_every_scheme(tmp_path, scheme):
     # cat is bite's only object, twice, and is nowhere else: Rychlý's highest score. dog is used twice.
     scores = cl.word_sketch(corpus, "Bite").set_index("item")["log_dice"]
     assert scores["cat"] == 14 and scores["dog"] == pytest.approx(14 + np.log2(2 / 3))
+
+
+def test_a_spanish_passive_does_not_swap_subject_and_object(tmp_path):
+    trees = """
+        ley/NOUN/3/nsubj ser/AUX/3/aux votar/VERB/0/root por/ADP/5/case senado/NOUN/3/obj
+        él/PRON/2/expl:pass votar/VERB/0/root ley/NOUN/2/nsubj
+        pueblo/NOUN/3/nsubj haber/AUX/3/aux votar/VERB/0/root a/ADP/5/case alcalde/NOUN/3/obj"""
+    sentences = [[[*token.split("/"), "X"] for token in one.split()] for one in trees.strip().split("\n")]
+    table = cl.word_sketch(corpus := parsed(tmp_path, [sentences], "es"), "votar")
+    assert table.set_index(["relation", "item"])["frequency"].to_dict() == {
+        ("subject", "pueblo"): 1,
+        ("object", "ley"): 2,
+        ("object", "alcalde"): 1,
+        ("prepositional phrase", "por senado"): 1,
+    }
+    for table in (cl.word_sketch(corpus, lemma) for lemma in ("votar", "ley", "senado")):
+        assert [lines(corpus, query) for query in table["query"]] == list(table["frequency"])
 
 
 @pytest.mark.parametrize(
