@@ -68,7 +68,7 @@ def test_a_corpus_keeps_its_model_until_another_is_named(tmp_path):
     with pytest.raises(cl.CorpusError, match="gives no syntax"):
         cl.annotate(corpus, syntax=True)
     own.rename(tmp_path / "moved")
-    with pytest.raises(cl.CorpusError, match="no model.*own.*model='usual'"):
+    with pytest.raises(cl.CorpusError, match=r"no model.*own.*model='usual'"):
         cl.annotate(corpus)
     assert len(cl.concordance(corpus, '[lemma="перше"]')) == 2
 

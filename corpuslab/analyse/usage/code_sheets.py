@@ -228,7 +228,8 @@ def set_codes(
     `lines` is a DataFrame, a workbook or a CSV file, with `document, start, end` and `code`. Its rows may be
     sorted or deleted, and one with no code is passed over. A code takes the place of the same coder's earlier
     one. `coder` and `scheme` are by default the table's columns of those names, or else the user's login and
-    the concordance's query. Once a scheme has been given `codes`, any other is refused as a slip.
+    the concordance's query. A table that names no coder replaces no code. Once a scheme has been given
+    `codes`, any other is refused as a slip.
 
     >>> lines = cl.concordance(corpus, "servizio", sample=2)
     >>> cl.set_codes(corpus, lines.assign(code=["office", "task"]), "Anna")  # doctest: +SKIP
@@ -237,6 +238,7 @@ def set_codes(
     with folder.transaction():
         rows, texts = _rows(corpus, lines, scheme, only_coded=True)
         people, replaced = store.coders(folder), 0
+        is_unsigned = coder is None and not any(row.coder for row in rows)
         for number, row in enumerate(rows):
             people.append(
                 labels.labeller_named(row.coder or None if coder is None else coder, people, "coder")
@@ -244,7 +246,13 @@ def set_codes(
             rows[number], people = row._replace(coder=people[-1]), list(dict.fromkeys(people))
         for name in dict.fromkeys(row.scheme for row in rows):
             replaced += _save(corpus, name, [row for row in rows if row.scheme == name], chosen, texts)
-    if replaced and coder is None:  # perhaps two people under one login
+        if replaced and is_unsigned:  # perhaps a second person's sheet, read under the same login
+            raise CorpusError(
+                f"The table names no coder, and would replace {counted(replaced, 'earlier code')} by "
+                f"{rows[0].coder}. Say whose codes these are, in its column 'coder' or with coder=. "
+                f"The name {rows[0].coder!r} replaces the earlier ones. No code was saved."
+            )
+    if replaced and coder is None:
         who = " and ".join(sorted({row.coder for row in rows}))
         warnings.warn(f"This replaced {counted(replaced, 'earlier code')} by {who}.", stacklevel=4)
     if gone := sum(texts.now(row.line) is None for row in rows):

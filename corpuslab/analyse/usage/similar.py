@@ -18,7 +18,7 @@ from corpuslab.query.view_index import folded_attribute, view_index
 from corpuslab.store.views import StoredCorpus
 from corpuslab.validate import require_choice, require_number
 
-VERSION = 2  # raise it when the weights or the relations change
+VERSION = 3  # raise it when the weights or the relations change
 SMOOTHING = 0.75  # of the contexts' counts, so that rare ones weigh less (Levy, Goldberg and Dagan 2015)
 NEIGHBOURS = {-2: "{} … _", -1: "{} _", 1: "_ {}", 2: "_ … {}"}
 LEAST_SHARED, EVIDENCE = 2, 5

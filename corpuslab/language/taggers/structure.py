@@ -33,6 +33,8 @@ def require_layers(model: Model, layers: Collection[str]) -> None:
             f"The model {model.name} gives no {' and no '.join(lacking)} for {model.language!r}. "
             "cl.languages() says which languages have them. model= takes a spaCy pipeline of your own with a "
             "parser and ner, and cl.ingest reads CoNLL-U that was parsed elsewhere."
+            + " model='usual' annotates anew with the language's usual model."
+            * bool(model.asked)
         )
 
 

@@ -41,6 +41,16 @@ def given(table):
     return {(row.document, row.start, row.end): row.code for row in table.itertuples()}
 
 
+def test_a_table_that_names_no_coder_replaces_no_code(corpus, lines):
+    assert cl.set_codes(corpus, lines) == cl.set_codes(corpus, lines) == 7
+    second = lines.assign(code=CODES[0])
+    with pytest.raises(cl.CorpusError, match="names no coder"):
+        cl.set_codes(corpus, second)
+    assert given(coded := cl.codes(corpus)) == given(lines)
+    cl.set_codes(corpus, second, coded["coder"][0])
+    assert given(cl.codes(corpus)) == given(second)
+
+
 def test_codes_are_stored_replaced_and_taken_back(corpus, lines):
     assert cl.set_codes(corpus, lines, "Anna") == 7
     coded = cl.codes(cl.Corpus(corpus.path))
