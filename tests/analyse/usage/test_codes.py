@@ -46,8 +46,8 @@ def test_a_table_that_names_no_coder_replaces_no_code(corpus, lines):
     second = lines.assign(code=CODES[0])
     with pytest.raises(cl.CorpusError, match="names no coder"):
         cl.set_codes(corpus, second)
-    assert given(coded := cl.codes(corpus)) == given(lines)
-    cl.set_codes(corpus, second, coded["coder"][0])
+    assert given(cl.codes(corpus)) == given(lines)
+    cl.set_codes(corpus, second, cl.codes(corpus)["coder"][0])
     assert given(cl.codes(corpus)) == given(second)
 
 
