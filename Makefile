@@ -7,8 +7,9 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 endif
 PY := "$(BIN)/python"
+new_project = $(PY) -c "import shutil; shutil.rmtree('$(1)', ignore_errors=True)" && $(PY) -m corpuslab init $(1)
 
-.PHONY: report test lab benchmarks
+.PHONY: report test test-notebooks docs lab benchmarks
 
 report: .venv/installed
 	$(PY) -m corpuslab run params/demo.yaml
@@ -19,9 +20,16 @@ test: .venv/installed-test
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
 	$(PY) -m pytest -n auto --dist loadfile
-	$(PY) -c "import shutil; shutil.rmtree('.venv/project', ignore_errors=True)"
-	$(PY) -m corpuslab init .venv/project
+	$(MAKE) -j2 test-notebooks docs
+
+test-notebooks: .venv/installed-test
+	$(call new_project,.venv/project)
 	$(PY) -m pytest -q --nbval-lax --nbval-current-env .venv/project/notebooks
+
+docs: .venv/installed-test
+	$(call new_project,.venv/gallery)
+	$(PY) -m jupyter execute --inplace --log-level=ERROR .venv/gallery/notebooks/*.ipynb
+	$(PY) docs/build_site.py .venv/gallery site
 
 lab: .venv/installed
 	$(PY) -m jupyterlab --notebook-dir=. notebooks/00-start.ipynb
