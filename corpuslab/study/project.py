@@ -63,3 +63,8 @@ def no_corpus(project: Path, folder: Path) -> CorpusError:
         f"There is no corpus in {folder}. {known} Nothing has been downloaded or read for this one: "
         f"to make it, run {', or '.join(ways)}."
     )
+
+
+def joined_report(project: Path, study: str) -> Path:
+    """The report as one page, for JupyterLab. It holds whole texts, so it lies with the corpora."""
+    return project / "corpora" / f"{study}-report.html"

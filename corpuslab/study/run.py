@@ -22,7 +22,7 @@ from corpuslab.store.ids import digest_of
 from corpuslab.study import params as reader
 from corpuslab.study.kernel import notebook_runner
 from corpuslab.study.plan import AUDIT, MANIFEST, STANDARD_REPORT, Plan, Step, make_plan
-from corpuslab.study.project import SHIPPED, init, no_corpus
+from corpuslab.study.project import SHIPPED, init, joined_report, no_corpus
 from corpuslab.validate import as_list
 
 
@@ -153,6 +153,7 @@ def run(plan: Plan) -> Path:
 
     _require_corpus(plan)
     figures = plan.project / "figures" / plan.study
+    joined_report(plan.project, plan.study).unlink(missing_ok=True)  # it would show the old numbers
     reruns.keep_earlier(plan.report_folder, figures)
     notebooks = run_steps(plan, plan.steps)
     corpora = {variant: Corpus(folder) for variant, folder in corpus_folders(plan).items()}

@@ -16,6 +16,7 @@ from corpuslab.errors import CorpusError
 from corpuslab.show.report.one_page import as_one_page
 from corpuslab.study.params import is_called, read_params
 from corpuslab.study.plan import STANDARD_REPORT
+from corpuslab.study.project import joined_report
 from corpuslab.validate import as_list
 
 
@@ -35,13 +36,11 @@ def report(project: Path, study: str, settings: Mapping[str, Any]) -> None:
         line.update({"text/plain": ""}, raw=True)
         raise CorpusError(f"The report was not made. {said.strip()}")
     folder = f"reports/{study}"
-    page = (
-        f"corpora/{study}-report.html"  # it holds whole texts, so it lies with them and not with the report
-    )
-    (project / page).parent.mkdir(exist_ok=True)
-    (project / page).write_text(as_one_page(project / folder), encoding="utf-8")
+    page = joined_report(project, study)
+    page.parent.mkdir(exist_ok=True)
+    page.write_text(as_one_page(project / folder), encoding="utf-8")
     html = (  # the links start from notebooks/, where the page that shows them lies
-        f'<p><b><a href="../{quote(page)}">Open the report</a></b>, or '
+        f'<p><b><a href="../corpora/{quote(page.name)}">Open the report</a></b>, or '
         f'<a href="../{quote(folder)}/report.pdf">its PDF</a>. The folder {escape(folder)} has it with its '
         f"tables, and <code>corpuslab run params/{escape(study)}.yaml</code> makes it again.</p>"
     )
