@@ -28,7 +28,7 @@ test-notebooks: .venv/installed-test
 
 docs: .venv/installed-test
 	$(call new_project,.venv/gallery)
-	$(PY) -m jupyter execute --inplace --log-level=ERROR .venv/gallery/notebooks/*.ipynb
+	$(PY) -m jupyter execute --inplace --NbClientApp.log_level=ERROR .venv/gallery/notebooks/*.ipynb
 	$(PY) docs/build_site.py .venv/gallery site
 
 lab: .venv/installed
