@@ -4,8 +4,6 @@ import asyncio
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -42,16 +40,15 @@ def uv(*arguments, **settings):
     return run(sys.executable, "-m", "uv", *arguments, **settings)
 
 
-def test_every_dependency_has_a_wheel_on_every_system():
-    def resolve(system, python):
-        wanted = ["pyproject.toml", "--extra=dask", "--extra=japanese", "--extra=segmenter"]
-        target = [f"--python-platform={system}", f"--python-version={python}", "--only-binary=:all:"]
-        chosen = uv("pip", "compile", *wanted, *target, MACOSX_DEPLOYMENT_TARGET="14.0")
-        assert ("tesserocr==" in chosen) == ("apple" not in system)
-
-    with ThreadPoolExecutor(8) as threads:  # most of the time goes in waiting for the index
-        for resolving in [threads.submit(resolve, *pair) for pair in product(SYSTEMS, PYTHONS)]:
-            resolving.result()
+@pytest.mark.parametrize("python", PYTHONS)
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_every_dependency_has_a_wheel(system, python):
+    wanted = ["pyproject.toml", "--extra=dask", "--extra=japanese", "--extra=segmenter"]
+    target = [f"--python-platform={system}", f"--python-version={python}", "--only-binary=:all:"]
+    chosen = uv(
+        "pip", "compile", "--python", sys.executable, *wanted, *target, MACOSX_DEPLOYMENT_TARGET="14.0"
+    )
+    assert ("tesserocr==" in chosen) == ("apple" not in system)
 
 
 def practice_study(folder, version, *wanted):

@@ -355,10 +355,10 @@ def _api_request(url: str, params: Any, headers: Mapping[str, str], json: Any) -
     origin = origin_of(clean_url(url))
     method = "GET" if json is None else "POST"
     whole = url.strip() if "://" in url else f"http://{url.strip()}"
-    try:
-        made = requests.Request(method, whole, dict(headers), params=params, json=json).prepare()
-    except requests.exceptions.InvalidHeader:  # its own message would show the key
-        raise CorpusError("A key holds a line break or begins with a space. Set it again.") from None
+    if any(value[:1].isspace() or "\r" in value or "\n" in value for value in headers.values()):
+        # The libraries' own messages would show the key.
+        raise CorpusError("A key holds a line break or begins with a space. Set it again.")
+    made = requests.Request(method, whole, dict(headers), params=params, json=json).prepare()
     sent = {name: str(value) for name, value in made.headers.items() if name != "Content-Length"}
     if not all(map(str.isascii, sent.values())):
         raise CorpusError("A key holds a character that cannot be sent, such as a curly quote. Set it again.")
