@@ -79,3 +79,12 @@ def test_a_corpus_goes_to_a_workbook_and_comes_back(tmp_path):
     columns = ["id", "text", "date", "tags", "code"]
     pd.testing.assert_frame_equal(second.documents(columns), first.documents(columns))
     assert [path.suffix for path in first.save_ledger(tmp_path, "xlsx") if path.exists()] == [".xlsx"] * 3
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_a_table_with_no_columns_is_saved_empty(tmp_path, name):
+    cl.write_csv(pd.DataFrame(), path := tmp_path / name)
+    if path.suffix == ".csv":
+        assert not path.read_text("utf-8-sig").strip()
+    else:
+        assert not list(openpyxl.load_workbook(path).active.values)

@@ -37,7 +37,8 @@ def write_batches(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str])
     with open_output(Path(path)) as file:
         for number, batch in enumerate(batches):
             safe = batch.with_columns(guarded(pl.col(pl.String)))
-            safe.columns = pl.select(guarded(pl.lit(pl.Series(batch.columns)))).to_series().to_list()
+            headings = pl.Series(batch.columns, dtype=pl.String)
+            safe.columns = pl.select(guarded(pl.lit(headings))).to_series().to_list()
             first = number == 0
             padded = any(column.str.starts_with(" ").any() for column in safe.select(pl.col(pl.String)))
             quoting: Any = "non_numeric" if padded else "necessary"  # readers trim a bare cell
