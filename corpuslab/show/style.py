@@ -4,6 +4,7 @@ import functools
 import os
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
@@ -13,6 +14,8 @@ import pandas as pd
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, fontManager, get_font
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from corpuslab.formats.tables.write import write_csv
@@ -101,9 +104,27 @@ def styled(draw: Callable[Arguments, Drawing]) -> Callable[Arguments, Drawing]:
             drawing, is_interactive = draw(*arguments, **options), mpl.is_interactive()
         # A notebook's first figure turns this on. Were it put back with the style, no later one would show.
         mpl.interactive(is_interactive)
+        if isinstance(drawing, Axes | Figure) and (figure := drawing.get_figure(root=True)):
+            for text in figure.findobj(Text):
+                if others := set(filter(None, map(_other_font, set(text.get_text())))):
+                    text.set_fontfamily([*text.get_fontfamily(), *sorted(others - {*text.get_fontfamily()})])
         return drawing
 
     return in_style
+
+
+@functools.cache
+def _other_font(character: str) -> str | None:
+    """An installed font for a character that the house font lacks, such as a Hindi or Chinese one."""
+    if not character.isprintable() or get_font(findfont(STYLE["font.family"])).get_char_index(ord(character)):
+        return None
+    upright = [font for font in fontManager.ttflist if (font.style, font.weight) == ("normal", 400)]
+    for font in sorted(upright, key=lambda font: ("Sans" not in font.name, font.name)):
+        with suppress(OSError, RuntimeError):  # removed or damaged since matplotlib listed it
+            # Matplotlib's own Last Resort has a box for every character.
+            if "Last Resort" not in font.name and get_font(font.fname).get_char_index(ord(character)):
+                return font.name
+    return None
 
 
 def new_axes(ax: Axes | None = None, **figure_options: Any) -> Axes:

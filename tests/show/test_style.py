@@ -7,6 +7,7 @@ import pandas as pd
 import pypdfium2
 import pytest
 from matplotlib.colors import to_hex
+from matplotlib.font_manager import fontManager, get_font
 from PIL import Image
 
 import corpuslab as cl
@@ -85,3 +86,15 @@ def test_a_figure_is_saved_in_the_format_that_its_name_says(papers, tmp_path):
     assert "Documents a year" in pypdfium2.PdfDocument(tmp_path / "x.pdf")[0].get_textpage().get_text_range()
     with Image.open(tmp_path / "y.JPG") as picture:
         assert picture.format == "JPEG"
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+@pytest.mark.parametrize("word", ["है", "中文", "ไทย"])
+def test_a_word_in_another_script_is_drawn_with_an_installed_font(tmp_path, word):
+    fonts = [font.fname for font in fontManager.ttflist if "Last Resort" not in font.name]
+    if not any(get_font(font).get_char_index(ord(word[0])) for font in fonts):
+        pytest.skip("no font for this script is installed")
+    ax = cl.plot.frequencies(pd.DataFrame({"item": ["the", word], "frequency": [3, 2]}))
+    for name in ("words.png", "words.pdf"):
+        cl.save(ax, tmp_path / name)
+    assert [len(label.get_fontfamily()) for label in ax.get_yticklabels()] == [1, 2]
