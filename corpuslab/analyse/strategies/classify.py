@@ -97,6 +97,12 @@ def classifier_score(corpus: StoredCorpus) -> pd.DataFrame:
     for method, table in guesses.items() if len(given) else []:
         guess = table["label"].filter(counted).to_pandas()
         right = given == guess
+        if method == used == "model" and right.sum() <= (counts := given.value_counts()).max():
+            warnings.warn(
+                f"The model is right for {right.sum():,} of {len(given):,} labels, which is no better than "
+                f"calling every document {counts.idxmax()!r}. Label more before you rely on it.",
+                stacklevel=4,
+            )
         scores = right[guess == target].mean(), right[given == target].mean()
         rows.append(
             (method, len(given), right.mean(), *wilson(right.mean(), len(given)), *scores, method == used)

@@ -103,7 +103,8 @@ def test_cross_validation_is_not_fooled_by_random_labels(tmp_path):
         "en",
     )
     cl.set_labels(corpus, {id: chance.choice(["yes", "no"]) for id in ids_of(corpus)}, classes=["yes", "no"])
-    assert cl.classifier_score(corpus)["accuracy"][0] < 0.65
+    with pytest.warns(UserWarning, match="no better than calling every document"):
+        assert cl.classifier_score(corpus)["accuracy"][0] < 0.65
 
 
 def test_the_model_takes_over_only_where_it_beats_the_rules(tmp_path):
