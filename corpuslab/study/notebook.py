@@ -90,7 +90,8 @@ class Study:
         if keep_duplicates or "duplicate" in (where or {}):
             return chosen
         distinct = chosen.where(duplicate=False)
-        print(f"Left out as duplicates: {len(chosen) - len(distinct):,} of {counted(len(chosen))}.")
+        if copies := len(chosen) - len(distinct):
+            print(f"Left out as duplicates: {copies:,} of {counted(len(chosen))}.")
         return distinct
 
     @contextmanager
@@ -164,8 +165,12 @@ class Study:
             print(if_empty, end="\n" if if_empty else "")
             return
         note = self._saved(name, table, caption) | {"shown": tables.preview(_as_frame(table), rows)}
+        seen = note["shown"]
+        if is_read_live():  # a report names the documents by itself
+            head = _with_titles(_as_frame(table).head(rows), self.corpus)
+            seen = tables.preview(head, rows) | {"total": len(table)}
         shown = {
-            "text/html": tables.table_html(note["shown"], caption),
+            "text/html": tables.table_html(seen, caption),
             "text/plain": tables.plain(note["shown"]),
         }
         display(shown, raw=True, metadata={"corpuslab": note})
@@ -191,6 +196,13 @@ class Study:
                 update(self.corpus, metadata, False, day_first, decimal=decimal, of_study=True)
         if "text_column" in fates:
             print(f"The text was taken from the column: {fates['text_column'][0]}.")
+        if name := _unused_dates(self.corpus):
+            choice = json.dumps({**(options.get("columns") or {}), "date": name}, ensure_ascii=False)
+            remedy = f"set columns = {choice}" if "text_column" in fates else 'head it "date"'
+            print(f"No document has a date, but the column {name!r} holds dates. To use them, {remedy}.")
+        new, changed, same = (fates[f"{kind}_documents"].sum() for kind in ("new", "changed", "same"))
+        if is_read_live() and (changed or same):
+            print(f"Documents since the last reading: {new:,} new, {changed:,} changed, {same:,} the same.")
         if (most := self.corpus.commonest_language()) not in (None, self.corpus.language):
             counted_as = f"but are counted as {self.corpus.language!r}"
             print(f"Most documents seem to be in {most!r}, {counted_as}. To change that, set `language`.")
@@ -242,6 +254,31 @@ class Study:
         write_csv(portable(_as_frame(table), self.corpus, self.project), path)
         note = {"name": name, "caption": caption, "sha256": file_hash(path), "rows": len(table)}
         return note | {"about": {key: value for key, value in table.attrs.items() if _is_brief(value)}}
+
+
+def _unused_dates(corpus: Corpus) -> str | None:
+    """In a corpus with no dates, a column of the user's that holds some. They may be dates of anything."""
+    from corpuslab.language.dates import parse_date
+    from corpuslab.store.shards import SCHEMA
+
+    own = [name for name in corpus.columns if name not in SCHEMA]
+    if not own or corpus.table(["date"])["date"].count():
+        return None
+    for column in corpus.table(own):
+        cells = [str(cell) for cell in column.drop_nulls().head(50)]
+        dates = [cell for cell in cells if len(cell) <= 40 and parse_date(cell, corpus.language)[0]]
+        if not column.dtype.is_numeric() and 2 * len(dates) > len(cells):
+            return column.name
+    return None
+
+
+def _with_titles(table: "pd.DataFrame", corpus: StudyCorpus) -> "pd.DataFrame":
+    """With each document's title beside its id, which tells a reader nothing."""
+    key = next((name for name in ("document", "id") if name in table), None)
+    if key is None or "title" in table or corpus.is_blank:
+        return table
+    named = corpus.where(id=[str(id) for id in table[key]]).table(["id", "title"]).drop_nulls()
+    return table.assign(title=table[key].map(dict(named.rows()))) if named.height else table
 
 
 def _is_brief(note: object) -> bool:

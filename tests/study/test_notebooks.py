@@ -161,6 +161,39 @@ def test_a_view_says_how_many_duplicates_it_leaves_out(project, capsys):
     assert (len(lab.view({}, keep_duplicates=True)), len(lab.view({"duplicate": True}, False))) == (3, 1)
 
 
+def letters(project, edit=""):
+    rows = [
+        f"{2000 + n},Lettera {n},2020-0{n}-15,Il consiglio approva la spesa {n}.{edit * (n == 1)}"
+        for n in (1, 2, 3)
+    ]
+    return written(project / "letters.csv", "\n".join(["No.,title,Sent,Body", *rows]))
+
+
+def test_doing_what_is_said_about_a_column_of_dates_works(project, capsys):
+    lab = cl.Study("mine")
+    lab.ingest(letters(project), columns={"text": "Body"})
+    [choice] = re.findall(r"'Sent' holds dates.*columns = (.*)\.", capsys.readouterr().out)
+    lab.ingest("letters.csv", columns=ast.literal_eval(choice))
+    assert lab.view({"start": "2020-02"}, keep_duplicates=False).documents()["No."].tolist() == [2002, 2003]
+    assert not re.search("holds dates|duplicates", capsys.readouterr().out)
+
+
+def test_an_open_notebook_tells_what_an_edit_changed_and_names_documents(project, capsys, monkeypatch):
+    monkeypatch.setattr("corpuslab.study.notebook.is_read_live", lambda: True)
+    monkeypatch.setattr("IPython.display.display", lambda shown, **_: print(shown["text/html"]))
+    lab = cl.Study("mine")
+    lab.ingest(letters(project))
+    assert "last reading" not in capsys.readouterr().out
+    lab.ingest(letters(project, " Poi chiude."))
+    assert "0 new, 1 changed, 2 the same" in capsys.readouterr().out
+    lines = cl.concordance(lab.corpus, "spesa")[["match", "document"]]
+    lab.table("lines", lines, rows=2)
+    assert re.search(r"first 2 of 3 rows.*Lettera 1.*Lettera 2", capsys.readouterr().out, re.DOTALL)
+    for other in (lines.head(0), lines.assign(document=[1, None, 3])):
+        lab.table("lines", other)
+        assert "title" not in capsys.readouterr().out
+
+
 def test_from_a_spreadsheet_to_a_report_in_jupyterlab(project):
     rows = [f"2020-0{n}-01,Seduta {n},{'Il consiglio approva la spesa. ' * n}Punto {n}." for n in range(1, 9)]
     written(project / "notebooks" / "sedute.csv", "\n".join(["date,title,text", *rows]))
