@@ -12,6 +12,7 @@ import polars as pl
 from corpuslab.errors import CorpusError
 from corpuslab.store import corrections, ledger
 from corpuslab.store.conditions import DUPLICATE, truth
+from corpuslab.store.logins import keys_hidden
 from corpuslab.store.shards import stack
 from corpuslab.store.views import StoredCorpus, document_ids, in_one_state, one_id
 from corpuslab.validate import as_list, require_choice, require_number
@@ -284,7 +285,7 @@ class Corpus(StoredCorpus):
         from corpuslab.formats.tables.write import write_table
 
         require_choice("format", format, ("csv", "xlsx"))
-        rows = stack(self._ledger())
+        rows = keys_hidden(stack(self._ledger()), "input", "detail")
         names = self.whole().table(["id", "name"]).rename({"id": "document"})
         lost, in_download = pl.col("status") != "done", pl.col("stage") == "download"
         tables = {

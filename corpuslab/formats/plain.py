@@ -19,6 +19,10 @@ _UNSPOKEN = re.compile(r"<rt>[^<]*+</rt>|</?[A-Za-z\d][^<>]{0,200}+>|\{[\\yY][^{
 _SENTENCE_END = re.compile(r"[.!?…。！？؟][\"'»”’)]*$")
 
 _FONT = re.compile(r"\\f(\d{1,9})[^;]{0,200}?\\fcharset(\d{1,3})")
+# Escapes, braces, and the groups of a note, a text box, and a shape's second copy for older readers.
+_RTF_GROUP = re.compile(
+    r"\\[\\{}]|\}|\{(?:\s*+(?:\\\*\s*+)?\\(footnote|shptxt|shprslt|header|footer)[lrf]?\b)?"
+)
 
 
 def without_html(markup: str) -> str:
@@ -70,12 +74,33 @@ def _rtf_escape(found: re.Match[str]) -> str:
     return f"{{\\uc0\\u{ord(found[0])} }}"
 
 
+def _with_notes_last(markup: str) -> str:
+    """striprtf passes over notes and text boxes, so they are added as paragraphs at the end."""
+    if "\\footnote" not in markup and "\\shptxt" not in markup:
+        return markup
+    notes, depth = [], 0
+    outer: tuple[int, re.Match[str]] | None = None
+    for found in _RTF_GROUP.finditer(markup):
+        if found[0][0] == "{":
+            depth += 1
+            outer = outer or ((depth, found) if found[1] else None)
+        elif found[0] == "}":
+            if outer and outer[0] == depth:
+                if outer[1][1] in ("footnote", "shptxt"):
+                    notes.append(f"{{\\par {markup[outer[1].end() : found.end()]}")
+                outer = None
+            depth -= 1
+            if not depth:
+                return markup[: found.start()] + "".join(notes) + "}"
+    return markup + "".join(notes)
+
+
 def rtf_text(data: bytes) -> str:
-    """A paragraph or a table row a line. Headers, pictures and notes are left out."""
+    """A paragraph or a table row a line, then the notes and text boxes. Headers and pictures are left out."""
     from striprtf.striprtf import charset_map, font_table_group, remove_pict_groups, rtf_to_text
 
     try:
-        markup = remove_pict_groups(data.decode("latin-1"))
+        markup = _with_notes_last(remove_pict_groups(data.decode("latin-1")))
         # striprtf is slow on an odd font table, and lends one font's code page to another.
         table, fonts = font_table_group(markup), ""
         for number, charset in _FONT.findall(table):

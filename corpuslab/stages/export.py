@@ -18,6 +18,7 @@ from corpuslab.formats.tables.write import require_fit, write_batches, write_wor
 from corpuslab.parallel import progress
 from corpuslab.stages.originals import safe_name
 from corpuslab.stages.recipe import write_recipe
+from corpuslab.store.logins import keys_hidden
 from corpuslab.store.views import StoredCorpus
 from corpuslab.validate import require_choice, require_flags
 
@@ -168,7 +169,7 @@ def export(
     def batches(columns: list[str] | None) -> Iterator[pl.DataFrame]:
         with progress("Exporting", len(corpus), "documents") as bar:
             for batch in corpus.batches(columns or [name for name in corpus.columns if name != "characters"]):
-                yield masked(batch) if masked else batch
+                yield keys_hidden(masked(batch) if masked else batch, "url")
                 bar.update(batch.height)
 
     try:

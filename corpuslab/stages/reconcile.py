@@ -19,6 +19,7 @@ from corpuslab.store import corrections, ledger, shards, sources, versions
 from corpuslab.store.identity import RECORD
 from corpuslab.store.ids import document_id
 from corpuslab.store.ledger import CLASH, COPY, MERGED, REPEAT, SET_ASIDE
+from corpuslab.store.logins import has_hidden_key, keys_hidden
 from corpuslab.store.shards import Shard
 from corpuslab.store.sources import Source
 from corpuslab.store.views import StoredCorpus
@@ -100,7 +101,7 @@ class Reconciliation:
         ids = [self.old["document"], sources.records(self.folder, "source", lapsed)["document"]]
         ids.append(pl.Series(sources.unsettled(self.folder) if self.sync else [], dtype=pl.String))
         if not ledger.is_empty(self.folder):
-            unknown = new.filter(col("key").ne_missing(col("earlier_key")))
+            unknown = new.filter((col("key") != col("earlier_key")).fill_null(True))
             ids += [
                 sources.records(self.folder, "key", unknown["key"].drop_nulls())["document"],
                 unknown["document"],
@@ -346,6 +347,10 @@ class Reconciliation:
         """The new shards, each with its `id, row, checksum`. A draft serves if it is just right."""
         pool, present = self.drafts.shards, self.stored.unique("id", keep="first")
         broken = set(changes.filter(~col("is_intact"))["shard"])
+        if present.height:
+            broken |= {
+                n for n, one in pool.items() if n < 0 and has_hidden_key(one.read(["url"])["url"]).any()
+            }
         whole = {number: one.size for number, one in pool.items() if number < 0 and number not in broken}
         for number, stretch in shards.stretches(changes, whole):
             pieces: Iterable[tuple[pl.DataFrame, pl.DataFrame | None]] = (
@@ -367,6 +372,12 @@ class Reconciliation:
             name=pl.coalesce(piece["name"], "name"),
             source=pl.coalesce(piece["holder"], "source"),
         )
+        # An export that comes back does not cost its documents the keys in their addresses.
+        returned = rows.filter(has_hidden_key(rows["url"])).select("id").join(present, on="id")
+        if returned.height:
+            full = shards.gather(self.drafts.shards, returned, ["url"]).drop_nulls()
+            urls = dict(zip(keys_hidden(full, "url")["url"], full["url"], strict=True))
+            rows = rows.with_columns(col("url").replace(urls))
         over_pages = (
             piece.select("id", "source")
             .filter(col("id").is_in(self.pages))

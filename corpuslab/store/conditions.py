@@ -165,6 +165,19 @@ def _dated(name: str, value: object) -> pl.Expr:
     return pl.any_horizontal(False, *tests)
 
 
+def _bare_source(source: pl.Expr) -> pl.Expr:
+    """Nobody remembers whether a site has "www.", and many sites answer both with and without it."""
+    return source.str.to_lowercase().str.strip_prefix("www.")
+
+
+def source_spellings(sources: pl.Series) -> dict[str, str]:
+    """For a source that is written in several ways, the commonest spelling in place of each other one."""
+    source = pl.col("source")
+    counted = sources.drop_nulls().value_counts().sort("count", "source", descending=[True, False])
+    usual = counted.select(source, usual=source.first().over(_bare_source(source)))
+    return dict(usual.filter(source != pl.col("usual")).iter_rows())
+
+
 def _equal(name: str, value: object, dtype: pl.DataType) -> pl.Expr:
     """The column has the value, or one of the values. None stands for an empty cell."""
     if name == "id" and isinstance(value, pl.Series):  # there may be millions
@@ -175,8 +188,8 @@ def _equal(name: str, value: object, dtype: pl.DataType) -> pl.Expr:
     if isinstance(dtype, pl.List):
         found = column.list.eval(pl.element().is_in([str(one) for one in given])).list.any()
         return found | (column.list.len().fill_null(0) == 0) if None in values else found
-    if name == "source":  # nobody remembers whether a site has "www."
-        column = column.str.to_lowercase().str.strip_prefix("www.")
+    if name == "source":
+        column = _bare_source(column)
         given = [str(one).lower().removeprefix("www.") for one in given]
     if dtype == pl.Boolean:
         column, given = column.cast(pl.String), [str(one).lower() for one in given]

@@ -3,6 +3,10 @@
 import re
 from urllib.parse import unquote
 
+import polars as pl
+
+from corpuslab.store.ids import digest_of
+
 HIDDEN = "…"
 # A password may hold any character. What follows a colon is a port only if it is a number.
 LOGIN = re.compile(
@@ -10,9 +14,10 @@ LOGIN = re.compile(
     r"(?:[^\s/:@\[]{1,200}:(?!\d+[/?#])\S{1,200}|[^\s/?#]{1,200})@",
     re.IGNORECASE,
 )
+KEY_NAMES = r"token|secret|passw(?:or)?d|pwd|api[_-]?key|signature|credential|auth|jwt"
 # `key` and `sig` also name documents and sections, so only a long value of theirs counts.
 KEY = re.compile(
-    r"(?:(?<=[?&;#])[\w.-]{0,30}(?:token|secret|passw(?:or)?d|pwd|api[_-]?key|signature|credential|auth|jwt)s?="
+    rf"(?:(?<=[?&;#])[\w.-]{{0,30}}(?:{KEY_NAMES})s?="
     r"|(?<=[?&;#])(?:\w{1,30}[_-])?(?:key|sig|pass)=(?=[^\s&;#]{16}))([^\s&;#]+)",
     re.IGNORECASE,
 )
@@ -25,6 +30,26 @@ PLAIN_FOLDER = re.compile(r"[a-z_.~-]{0,15}\d{0,2}")
 
 def without_secrets(address: str) -> str:
     return KEY.sub(lambda found: found[0].removesuffix(found[1]) + HIDDEN, LOGIN.sub("", address))
+
+
+def keys_hidden(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """For an export. A key in an address gives way to a mark, so that two addresses remain two."""
+
+    def mark(found: re.Match[str]) -> str:
+        if found[1].startswith(("hidden-", HIDDEN)):
+            return found[0]
+        return f"{found[0].removesuffix(found[1])}hidden-{digest_of(found.string.encode())[:12]}"
+
+    for name in set(columns) & set(rows.columns):
+        cells = rows[name].cast(pl.String)
+        likely = cells.filter(cells.str.contains(rf"(?i)(?:{KEY_NAMES}|key|sig|pass)s?="))
+        if hidden := {cell: KEY.sub(mark, cell) for cell in likely}:
+            rows = rows.with_columns(cells.replace(hidden))
+    return rows
+
+
+def has_hidden_key(addresses: pl.Series) -> pl.Series:
+    return addresses.str.contains("=hidden-", literal=True)
 
 
 def has_secret(text: str) -> bool:

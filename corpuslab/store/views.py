@@ -44,6 +44,7 @@ class Snapshot:
         starts = np.cumsum([0, *(shard.size for shard in self.shards)])
         self.starts = {shard.number: start for shard, start in zip(self.shards, starts, strict=False)}
         self.columns: dict[str, pl.Series] = {}
+        self._spellings: dict[str, str] = {}
 
     def corrections(self, name: str) -> pl.DataFrame:
         """`id` and `value`, for a column that has corrections."""
@@ -84,8 +85,17 @@ class Snapshot:
             column = self.stored(name)
             if name in self.correction_files:
                 column = self.corrected(self.column("id"), column)
+            if name == "source":
+                self._spellings = conditions.source_spellings(column)
+                column = column.replace(self._spellings) if self._spellings else column
             self.columns[name] = column if name in SCHEMA else _narrowest(column)
         return self.columns[name]
+
+    def respelled(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """With each source written as it is in `column`."""
+        if "source" in rows.columns and self.column("source").len() and self._spellings:
+            return rows.with_columns(pl.col("source").replace(self._spellings))
+        return rows
 
 
 def _narrowest(column: pl.Series) -> pl.Series:
@@ -299,10 +309,10 @@ class StoredCorpus:
         snapshot = self.snapshot()
         names = self._checked(columns, snapshot)
         if not (corrected := [name for name in names if name in snapshot.correction_files]) and names:
-            return shard.read(names, rows)
+            return snapshot.respelled(shard.read(names, rows))
         frame = shard.read(list(dict.fromkeys(["id", *names])), rows)
         fixed = [snapshot.corrected(frame["id"], frame[name]) for name in corrected]
-        return frame.with_columns(fixed).select(pl.selectors.by_name(names))
+        return snapshot.respelled(frame.with_columns(fixed).select(pl.selectors.by_name(names)))
 
     def batches(
         self, columns: Sequence[str] | None = None, limit: int | None = None

@@ -280,6 +280,14 @@ def test_rtf():
     assert one(russian.encode("cp1251")).text == one(russian).text == "Паром ł"
 
 
+def test_rtf_keeps_its_notes_and_text_boxes_once():
+    note = r"{\super\chftn}{\footnote\pard{\super\chftn} See {\i caf\'e9} \}.}"
+    box = r"{\shp{\*\shpinst{\sp{\sn a}{\sv 1}}{\shptxt In a box}}{\shprslt{\*\do{\dptxbxtext In a box}}}}"
+    header = r"{\headerl{\shp{\*\shpinst{\shptxt Draft}}}}"
+    lines = [rf"{header}The port{note} is shut.", rf"{box}Ships wait.{{\*\footnote\ftnalt An endnote}}"]
+    assert one(made.rtf(lines)).text == "The port is shut.\nShips wait.\nSee café }.\nIn a box\nAn endnote"
+
+
 def test_plain_text_loses_only_markup_and_base64():
     assert one("<A> so did it </A>\n<B> no <laughs> never </B>", "a.txt").text == "so did it\nno never"
     assert one("<p> Home\n<p> Log in", "a.txt").text == "Home\nLog in"

@@ -138,3 +138,18 @@ def test_the_gaps_that_lengths_tell_are_those_that_a_search_finds(texts):
         for is_given in (False, True)
     )
     assert told.tolist() == sought.tolist()
+
+
+def test_a_key_in_an_address_is_in_no_export(tmp_path):
+    corpus = cl.Corpus(tmp_path / "corpus", "en")
+    urls = [f"http://a.example/get?id=7&access_token=s3cret{n}" for n in (1, 2)]
+    cl.ingest(corpus, pd.DataFrame({"url": urls, "text": ["The port is shut.", "Ships wait."]}))
+    cl.annotate(corpus)
+    for format in ("csv", "jsonl", "pawac", "pawac-conll", "conllu", "vertical"):
+        path = cl.export(corpus, tmp_path / f"out.{format}", format)
+        assert "s3cret" not in (text := path.read_text("utf-8")) and "access_token=hidden-" in text
+        cl.ingest(other := cl.Corpus(tmp_path / format, "en"), path)
+        assert len(other) == 2
+    assert not any(b"s3cret" in path.read_bytes() for path in corpus.save_ledger(tmp_path))
+    cl.ingest(corpus, tmp_path / "out.csv")
+    assert corpus.documents()["url"].tolist() == urls

@@ -1,5 +1,6 @@
 """What `where` means, also beside a user's column of the same name and with dates of any precision."""
 
+import pandas as pd
 import pytest
 from newsroom import item, news
 
@@ -96,3 +97,13 @@ def test_a_views_ledger_keeps_what_was_lost(tmp_path):
     rows = corpus.where(query="uno").ledger()
     fates = {path[len(str(files)) + 1 :]: status for path, status in rows[["input", "status"]].to_numpy()}
     assert fates == {"a.txt": "done", "broken.pdf": "failed", "c.txt": "dropped"}
+
+
+def test_a_site_with_and_without_www_is_one_source_everywhere(tmp_path):
+    hosts = ["www.a.example", "a.example", "a.example", "www.b.example"]
+    rows = [{"url": f"http://{host}/{n}", "text": "word"} for n, host in enumerate(hosts)]
+    corpus = cl.Corpus(tmp_path, "en")
+    cl.ingest(corpus, pd.DataFrame(rows))
+    assert corpus.documents()["source"].tolist() == ["a.example"] * 3 + ["www.b.example"]
+    assert len(corpus.where(source="www.a.example")) == 3
+    assert set(cl.readability(corpus, group="source")["source"]) == {"a.example", "www.b.example"}

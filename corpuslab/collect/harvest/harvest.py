@@ -68,7 +68,8 @@ def harvest(
     for rule in rules.values():
         if (folder.language_is_stated or len(corpus)) and rule.language not in (None, corpus.language):
             message = (
-                f"{rule.name} is in {rule.language!r}, but this corpus is counted as {corpus.language!r}."
+                f"{rule.name} is in {rule.language!r}, but this corpus is in {corpus.language!r}. "
+                "A corpus has one language, so harvest this site into a corpus of its own."
             )
             warnings.warn(message, stacklevel=2)
     with (
@@ -88,7 +89,7 @@ def harvest(
             warnings.warn(f"{name} stopped answering. Run the harvest again later to go on.", stacklevel=2)
         elif not stored:
             warnings.warn(
-                f"No article was got from {name}. See cl.harvest_gaps and cl.preview_site.", stacklevel=2
+                f"{name} gave no articles. cl.harvest_gaps and cl.preview_site show why.", stacklevel=2
             )
     return table
 

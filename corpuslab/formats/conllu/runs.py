@@ -17,6 +17,7 @@ from corpuslab.index.imported import NONE, VERBATIM
 from corpuslab.index.open_attributes import NAME_LABELS, OpenAttribute, present_attributes
 from corpuslab.index.token_table import document_runs
 from corpuslab.language import taggers
+from corpuslab.store.logins import keys_hidden
 from corpuslab.store.views import StoredCorpus
 
 # Of a kind of token: it ends a sentence; it ends a paragraph too; no space follows it.
@@ -85,7 +86,7 @@ def runs(corpus: StoredCorpus, fields: Sequence[str]) -> Iterator[Run]:
                 (pl.col("head") != NONE) & ~given.str.contains(WITH_HEAD) if "head" in further else False
             )
             kinds = kinds.with_columns(pl.when(is_parsed).then(VERBATIM).otherwise(given).alias(VERBATIM))
-        yield Run(documents, starts, sentences, kinds, tokens)
+        yield Run(keys_hidden(documents, "url"), starts, sentences, kinds, tokens)
 
 
 def plain(strings: pl.Series) -> pa.Array:
