@@ -111,7 +111,7 @@ def _renamed(corpus: StoredCorpus, sheet: Sheet, chosen: dict[str, str], match: 
     renamed: Sheet = {}
     for heading, column in given.items():
         field = fields.get(heading)
-        is_length = heading == "characters" and cells.typed("", column).dtype.is_numeric()
+        is_length = heading == "characters" and cells.typed(column).dtype.is_numeric()
         is_text = field == "text" and heading not in match.keys
         if is_length or (is_text and _is_the_text(corpus, heading, column, match.pairs)):
             continue
@@ -170,7 +170,7 @@ def _changes(
         values, is_text = values.gather(pairs["row"]), name not in SCHEMA and values.dtype == pl.String
         if (
             is_text
-            and (own := cells.typed(name, values.to_list(), marks.get(name) or ".")).dtype.is_numeric()
+            and (own := cells.typed(values.to_list(), marks.get(name) or ".")).dtype.is_numeric()
         ):
             values = own  # the rows of other files had made it text
         rows = pl.DataFrame({"id": pairs["id"], "value": values})
@@ -237,7 +237,7 @@ def _values(corpus: StoredCorpus, sheet: Sheet, marks: Mapping[str, str]) -> Ite
         elif name not in SCHEMA and name != "date_precision":
             is_numeric = name in corpus.columns and corpus.snapshot().column(name).dtype.is_numeric()
             figures = cells.short_texts(column, cells.NO_FIGURE) if is_numeric else column
-            yield name, cells.typed(name, figures, marks.get(name) or ".")
+            yield name, cells.typed(figures, marks.get(name) or ".")
 
 
 def _require_read(name: str, written: list[str | None], values: list[Any]) -> None:

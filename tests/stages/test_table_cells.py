@@ -243,13 +243,13 @@ def test_a_letter_cut_in_half_costs_only_itself():
     ],
 )
 def test_numbers_as_people_write_them(written_as, values):
-    assert cells.typed("n", written_as, None).to_list() == values
+    assert cells.typed(written_as, None).to_list() == values
 
 
 @given(st.lists(st.integers(-(10**12), 10**12), min_size=1), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_any_grouping_gives_the_clean_number(cents, marks):
     spelled = [f"{one / 100:,.2f}".translate(str.maketrans(",.", marks)) for one in cents]
-    assert cells.typed("n", spelled, None).to_list() == [one / 100 for one in cents]
+    assert cells.typed(spelled, None).to_list() == [one / 100 for one in cents]
 
 
 @pytest.mark.parametrize(

@@ -216,9 +216,9 @@ def tag_list(cell: Any) -> list[str]:
     return [tag for tag in tags if tag]
 
 
-def _as_written(name: str, cells: Sequence[Any]) -> tuple[pl.Series, pl.Series]:
+def _as_written(cells: Sequence[Any]) -> tuple[pl.Series, pl.Series]:
     """A column as text, and the same without the cells that would be missing values among numbers."""
-    text = text_column(name, list(map(as_text, cells))).str.strip_chars().replace("", None)
+    text = text_column("", list(map(as_text, cells))).str.strip_chars().replace("", None)
     is_mark = text.str.to_lowercase().is_in(NO_FIGURE).fill_null(False)
     if is_mark.any():
         missing = missing_cells(text.unique(), NOTHING) - {None}
@@ -227,14 +227,15 @@ def _as_written(name: str, cells: Sequence[Any]) -> tuple[pl.Series, pl.Series]:
     return text, figures.str.normalize("NFKC") if figures.str.contains("^[０-９]").any() else figures
 
 
-def typed(name: str, cells: Sequence[Any], decimal: str | None = ".") -> pl.Series:
+def typed(cells: Sequence[Any], decimal: str | None = ".") -> pl.Series:
     """A column of the user's own: numbers or truth values where every cell is one, else text.
 
     `decimal` is the mark that settles 1.234. Without it, such a column raises `DecimalMarkUnknown`.
+    The column has no name, since Polars would take a heading such as `*` for a pattern.
     """
-    text, figures = _as_written(name, cells)
+    text, figures = _as_written(cells)
     if not text.count():
-        return pl.Series(name, [None] * len(text))
+        return pl.Series([None] * len(text))
     if figures.count():
         if figures.str.to_lowercase().is_in(["true", "false"]).all():
             return figures.str.to_lowercase() == "true"
@@ -260,7 +261,7 @@ def decimal_marks(
     others: set[str] = set()
     for part in parts:
         for name in part.keys() - others:
-            distinct = _as_written(name, part[name])[1].drop_nulls().unique(maintain_order=True)
+            distinct = _as_written(part[name])[1].drop_nulls().unique(maintain_order=True)
             if numbers.possible_marks(distinct) and not _has_fractions(part[name]):
                 figures.setdefault(name, []).append(distinct)
             else:

@@ -40,7 +40,7 @@ def as_numbers(figures: pl.Series, mark: str | None) -> pl.Series | None:
     if not _is_in_doubt(figures):
         mark = marks[0]
     elif mark is None:
-        raise DecimalMarkUnknown(figures.name)
+        raise DecimalMarkUnknown
     if not mark or _are_codes(figures, mark):
         return None
     plain = figures.str.replace("−", "-").str.replace_all(rf"[^-+eE0-9{mark}]", "").str.replace(",", ".")

@@ -154,7 +154,7 @@ def to_documents(layout: Layout, batch: Batch) -> tuple[pl.DataFrame | None, Bat
     for name in names:
         if name not in used:
             mark = batch.decimal_marks.get(name, "") if batch.decimal_marks else layout.decimal
-            columns[own_name(name, columns)] = cells.typed(name, field_cells(records, [name]), mark)
+            columns[own_name(name, columns)] = cells.typed(field_cells(records, [name]), mark)
     frame = _identified(document_rows(columns, layout.language), ids, layout)
     frame = frame.with_columns(_line=pl.Series(lines, dtype=pl.Int64))
     if any(one is not None for one in annotations):
