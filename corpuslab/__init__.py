@@ -9,11 +9,15 @@ import warnings as _warnings
 
 import lazy_loader as _lazy_loader
 
+from corpuslab.memory import fit_under_limit as _fit_under_limit
+
 __version__ = "0.1.0"
 _load, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)
 
 # The requests that Google Colab pins warns of any recent chardet, though the two work together.
 _warnings.filterwarnings("ignore", "urllib3 .* or chardet", module="requests")
+
+_fit_under_limit()
 
 if "ipykernel" in _sys.modules:
     from corpuslab.show.cells import set_up as _set_up

@@ -17,13 +17,14 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from math import inf
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from corpuslab.errors import OUT_OF_MEMORY, CorpusError
+from corpuslab.memory import require_memory
 from corpuslab.validate import require_number
 from corpuslab.watching import bar_place
 
@@ -79,6 +80,7 @@ def map_jobs(
     with progress(description, total, "shards") as bar:
         try:
             for result in results:
+                require_memory()
                 bar.update()
                 yield result
         except MemoryError as error:
@@ -143,9 +145,9 @@ def _in_pool(
     def alone(job: Job) -> Result:
         # A dying worker takes other jobs with it. Only a job run alone shows whether it was to blame.
         for _, future in running:
-            future.exception()
+            pool.ended(future)
         try:
-            return pool.submit(function, job).result()
+            return pool.ended(pool.submit(function, job)).result()
         except pool.death as error:
             # Nor is the job to blame if workers die with nothing to do.
             if if_fatal is None or pool.submit(abs, 0).exception():
@@ -163,7 +165,7 @@ def _in_pool(
             if not running:
                 return
             job, future = running[0]
-            result = alone(job) if isinstance(future.exception(), pool.death) else future.result()
+            result = alone(job) if isinstance(pool.ended(future).exception(), pool.death) else future.result()
             running.popleft()
             yield result
     finally:
@@ -182,7 +184,8 @@ class _LocalPool:
         from loky import get_reusable_executor
 
         guarded = {"initializer": os.setpgid, "initargs": (0, _guarded_group())} if os.name == "posix" else {}
-        return get_reusable_executor(self.size, timeout=30, env=ENVIRONMENT, **guarded)
+        self.used = get_reusable_executor(self.size, timeout=30, env=ENVIRONMENT, **guarded)
+        return self.used
 
     def submit(self, function: Callable[[Any], Any], job: Any) -> Future[Any]:
         _LocalPool.latest = self
@@ -190,9 +193,23 @@ class _LocalPool:
             return self._executor().submit(function, job)
         return self._executor().submit(function, job)
 
+    def ended(self, future: Future[Result]) -> Future[Result]:
+        while wait([future], timeout=1).not_done:
+            self._notice_deaths()
+        return future
+
+    def _notice_deaths(self) -> None:
+        """If a worker dies while it sends a result, loky waits for the rest until nobody else can send it."""
+        processes, results = list(self.used._processes.values()), self.used._result_queue
+        if results and any(process.exitcode for process in processes):
+            for process in processes:
+                process.terminate()
+            results._writer.close()
+
     def abandon(self, futures: Iterable[Future[Any]]) -> None:
         # A traceback can keep a failed run's jobs alive until the next run is under way.
         if _LocalPool.latest is self:
+            self._notice_deaths()
             self._executor().shutdown(wait=True, kill_workers=True)
         else:
             for future in futures:
@@ -232,6 +249,10 @@ class _DaskPool:
     def submit(self, function: Callable[[Any], Any], job: Any) -> Future[Any]:
         # Bound beforehand, so that Dask does not take a job's tuples and lists for tasks of its own.
         return self._executor.submit(_Task(function, job).run)
+
+    def ended(self, future: Future[Result]) -> Future[Result]:
+        future.exception()
+        return future
 
     def abandon(self, futures: Iterable[Future[Any]]) -> None:
         for future in futures:

@@ -29,7 +29,7 @@ BELOW = {
     "analyse": {"query", "formats", "index", "language", "store"},
     "show": {"analyse", "query", "stages", "formats", "index", "language", "store"},
 }
-EVERYONES = {"arrays", "errors", "validate", "parallel", "models", "watching", "__version__"}
+EVERYONES = {"arrays", "errors", "memory", "validate", "parallel", "models", "watching", "__version__"}
 
 
 def imported(path):

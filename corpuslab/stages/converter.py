@@ -10,16 +10,17 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from corpuslab.errors import CorpusError, Refused
+from corpuslab.errors import OUT_OF_MEMORY, CorpusError, Refused
 from corpuslab.formats import detect, read
 from corpuslab.formats.content import Content
 from corpuslab.formats.site_rules import Listing
 from corpuslab.formats.watchdog import watched
+from corpuslab.memory import is_lack_of_memory
 from corpuslab.parallel import Workers, map_jobs, progress
 from corpuslab.store.web.warc import Location, Response, read_response
 
 CRASHED = "converter crashed or hung"
-WAITING = "waiting for OCR"
+WAITING, NO_MEMORY = "waiting for OCR", "waiting for more memory"
 TIME_LIMIT = 60
 JOB_FILES, JOB_BYTES = 32, 200_000  # small files travel to a worker together
 
@@ -53,7 +54,8 @@ class Converted:
     def fate(self) -> tuple[str, str | None, str | None]:
         """`status, reason, detail`, for the ledger."""
         if isinstance(self.outcome, Refused):
-            return "failed", self.outcome.reason, self.outcome.detail or None
+            status = "pending" if self.outcome.reason == NO_MEMORY else "failed"
+            return status, self.outcome.reason, self.outcome.detail or None
         if isinstance(self.outcome, CorpusError):  # nothing is wrong with the file, so a rerun takes it up
             return "pending", WAITING, str(self.outcome)
         return "done", None, None
@@ -118,9 +120,9 @@ def _convert(settings: Settings, item: Item) -> Converted:
             return Converted(name, content, len(data))
     except (Refused, CorpusError) as error:
         return Converted(name, error)
-    except MemoryError:
-        return Converted(name, Refused(CRASHED, "memory ran out"))
     except Exception as error:  # whatever a hostile file does to a parser, it costs that one file
+        if is_lack_of_memory(error):
+            return Converted(name, Refused(NO_MEMORY, OUT_OF_MEMORY))
         return Converted(name, Refused("converter error", f"{type(error).__name__}: {error}"[:300]))
 
 

@@ -168,10 +168,7 @@ def _changes(
     given: dict[str, pl.DataFrame] = {}
     for name, values in _values(corpus, sheet, marks):
         values, is_text = values.gather(pairs["row"]), name not in SCHEMA and values.dtype == pl.String
-        if (
-            is_text
-            and (own := cells.typed(values.to_list(), marks.get(name) or ".")).dtype.is_numeric()
-        ):
+        if is_text and (own := cells.typed(values.to_list(), marks.get(name) or ".")).dtype.is_numeric():
             values = own  # the rows of other files had made it text
         rows = pl.DataFrame({"id": pairs["id"], "value": values})
         given[name] = rows if clear else rows.drop_nulls("value")

@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING
 
 from isal.isal_zlib import crc32
 
-from corpuslab.errors import CorpusError, Damaged
+from corpuslab.errors import OUT_OF_MEMORY, CorpusError, Damaged
+from corpuslab.memory import is_lack_of_memory
 from corpuslab.store.files import written_whole
 
 if TYPE_CHECKING:  # the workers that convert files start faster without it
@@ -76,6 +77,8 @@ def explaining(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, pl.exceptions.ComputeError, pl.exceptions.PanicException) as error:
+        if is_lack_of_memory(error):
+            raise CorpusError(OUT_OF_MEMORY) from error
         if getattr(error, "errno", None) not in (None, errno.EIO):  # the machine's fault, not the file's
             raise CorpusError(f"{path} cannot be read just now ({error}).") from error
         raise Damaged(path, str(error).partition("\n")[0]) from error

@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 
 from corpuslab.errors import OUT_OF_MEMORY, CorpusError, Damaged
 from corpuslab.language.codes import known_code, language_code
+from corpuslab.memory import is_lack_of_memory
 from corpuslab.store import checksums
 from corpuslab.store.files import written_whole
 
@@ -41,7 +42,7 @@ def _explained(error: BaseException, path: Path) -> BaseException:
             f"The disk that holds {path} is full or cannot be written ({error}). What was stored is safe: "
             "free some space and run this again."
         )
-    if isinstance(error, MemoryError) or number == errno.ENOMEM or str(error) == "can't start new thread":
+    if is_lack_of_memory(error) or str(error) == "can't start new thread":
         return CorpusError(OUT_OF_MEMORY)
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         return _damaged(path, error)
@@ -218,7 +219,7 @@ class Folder:
         """Turns a full disk, a lack of memory and a damaged database into a `CorpusError`."""
         try:
             yield
-        except Exception as error:
+        except BaseException as error:  # a panic of Polars is no Exception
             if (explained := _explained(error, self.path)) is error:
                 raise
             raise explained from error

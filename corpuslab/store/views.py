@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from corpuslab.errors import CorpusError, unknown
+from corpuslab.memory import require_memory
 from corpuslab.store import checksums, conditions, corrections, sources, versions
 from corpuslab.store.folder import Folder
 from corpuslab.store.shards import SCHEMA, Shard, narrowed, present_shards, read_parquet, without_excluded
@@ -122,9 +123,11 @@ def public(call: Call) -> Call:
         for name, value in given.items():
             if name == "corpus" or (name in or_tables and not hasattr(value, "columns")):
                 require_corpus(value)
+        require_memory()
         with ExitStack() as stack:
             for one in given.values():
                 if isinstance(one, StoredCorpus):
+                    stack.enter_context(one.folder.explaining())
                     stack.enter_context(one.used_by(call.__name__, given))
             return held(*arguments, **options)
 

@@ -1,4 +1,4 @@
-"""Polars takes a column named `*` or `^…$` for a pattern. In a user's table it is a heading like any other."""
+"""Polars takes a column named `*` or `^…$` for a pattern. In a table it is a heading like any other."""
 
 import pandas as pd
 import pytest
