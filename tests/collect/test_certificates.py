@@ -135,7 +135,11 @@ def test_the_name_and_the_dates_are_still_checked(web, visit):
     assert visit(MIDDLE, host="other.test") == visit(MIDDLE, days=-1) == "bad certificate"
 
 
-@pytest.mark.parametrize("file", [b"", b"<html>", MIDDLE.file()[:90], reply(status=404), redirect("/issuer")])
+@pytest.mark.parametrize(
+    "file",
+    [b"", b"<html>", MIDDLE.file()[:90], reply(status=404), redirect("/issuer")],
+    ids=["empty", "a page", "cut short", "gone", "a loop"],
+)
 def test_a_useless_file_leaves_the_certificate_bad(web, visit, file):
     web.pages[f"{CA}/issuer"] = file
     assert visit(MIDDLE) == "bad certificate"
