@@ -32,6 +32,12 @@ def word_list(language: str, subject: str, key: str) -> list[str]:
     return settings(language, subject).get(key, "").split()
 
 
+def function_words(language: str) -> list[str]:
+    """The language's stop words, without the `content_words` that a library lists among them."""
+    content = set(word_list(libraries.SPACY_CODES.get(language, language), "words", "content_words"))
+    return [word for word in word_list(language, "words", "stop_words") if word not in content]
+
+
 @cache
 def pattern(language: str, subject: str, key: str) -> re.Pattern[str]:
     """One pattern of `<language>/<subject>.toml`; where there is none, a pattern that never matches."""

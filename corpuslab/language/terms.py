@@ -19,7 +19,7 @@ from corpuslab.language.normalize import (
     term_spelling,
     without_accents,
 )
-from corpuslab.language.resources import abbreviations, settings, word_list
+from corpuslab.language.resources import abbreviations, function_words, settings, word_list
 from corpuslab.language.tokenize import WORD, one_text, tokenize_texts
 from corpuslab.validate import require_flags
 
@@ -87,7 +87,7 @@ def stop_list(language: str, stop_words: StopWords) -> pl.Series:
     """The words that this argument stands for, in their `stop_spelling`."""
     if isinstance(stop_words, str) or not isinstance(stop_words, bool | Iterable | None):
         raise CorpusError(f"stop_words must be True, False or a list of words, not {stop_words!r}.")
-    listed = word_list(language, "words", "stop_words") if stop_words is True else stop_words
+    listed = function_words(language) if stop_words is True else stop_words
     words = pl.Series([] if listed is False or listed is None else list(map(str, listed)), dtype=pl.String)
     if words.is_empty():
         if stop_words is True:

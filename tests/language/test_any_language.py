@@ -104,6 +104,19 @@ def test_stop_words(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("language", "text", "kept"),
+    [
+        ("nb", "Folk i landet og mennesker på stedet", "folk landet mennesker stedet"),
+        ("no", "Folk i landet", "folk landet"),
+        ("sv", "Ett beslut om dagen", "beslut dagen"),
+        ("uk", "Мати і час", "мати час"),
+    ],
+)
+def test_content_words_in_spacys_lists_are_kept(tmp_path, language, text, kept):
+    assert set(listed(corpus_of(tmp_path, language, text), stop_words=True)) == set(kept.split())
+
+
+@pytest.mark.parametrize(
     ("language", "forms"), [("tr", "kitap kitaplar"), ("fr", "aimée aimer"), ("nb", "bilen biler")]
 )
 def test_stems(language, forms):
