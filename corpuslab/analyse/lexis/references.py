@@ -204,10 +204,10 @@ def _as_compound(word: str, listed: set[str]) -> str:
 def _general_counts(corpus: StoredCorpus) -> pl.DataFrame:
     """wordfreq's count of each word of the corpus, but for numbers and addresses, which it does not list.
 
-    wordfreq cuts at hyphens and drops the marks of `г.` and `l'`. So its count of `то` is divided as the
-    corpus divides its own between `то`, `то.` and `что-то`. For a compound (its rarest part), a word with
-    such a mark and a word that it lacks (its rarest), it gives only an upper limit: those that the corpus
-    uses less are left out.
+    wordfreq cuts at hyphens and `&`, and drops the marks of `г.`, `l'`, `US$` and `km²`. So its count of `то`
+    is divided as the corpus divides its own between `то`, `то.` and `что-то`. For a compound (its rarest
+    part), a word with such a mark and a word that it lacks (its rarest), it gives only an upper limit: those
+    that the corpus uses less are left out.
     """
     listed, least = _general(corpus.language)
     index = open_index(corpus)
@@ -216,15 +216,14 @@ def _general_counts(corpus: StoredCorpus) -> pl.DataFrame:
     table = table.filter(pl.col("own") > 0)
     has_habit = word_list(corpus.language, "words", "apostrophe_accents")
     spelt = accents_restored(table["item"]) if has_habit else table["item"]
-    table = table.with_columns(
-        key=_keys(spelt, corpus.language), is_marked=spelt.str.contains(r"^['.-]|['.-]$")
-    )
+    cut = spelt.str.replace_all(r"[/&#²³\p{Sc}]+", "-")
+    table = table.with_columns(key=_keys(cut, corpus.language), is_marked=cut.str.contains(r"^['.-]|['.-]$"))
     if corpus.language in SEGMENTERS:  # wordfreq was cut by another segmenter
         keys = set(listed["key"])
         table = table.with_columns(
             key=pl.Series([_as_compound(key, keys) for key in table["key"]], dtype=pl.String)
         )
-    parts = table.with_columns(key=pl.col("key").str.replace_all("/", "-").str.split("-"))
+    parts = table.with_columns(key=pl.col("key").str.split("-"))
     parts = parts.with_columns(is_compound=pl.col("key").list.len() > 1).explode("key")
     own, share = pl.col("own"), pl.col("share")
     parts = parts.join(listed, on="key", how="left").with_columns(

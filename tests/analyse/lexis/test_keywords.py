@@ -132,3 +132,8 @@ def test_the_general_language_invents_no_rates(tmp_path):
     assert not {"что-что", "в.", "г."} & set(table.index)
     # The uses of these that wordfreq counted are mostly in other spellings: кто-то, еще.
     assert (table["log_ratio"][["кто", "ещё"]] > 0).all()
+
+
+def test_a_sign_that_wordfreq_drops_makes_no_unheard_of_word(tmp_path):
+    table = cl.keywords(corpus_of(tmp_path, ["Custou US$ 5 ou R$ 9 por km² ao R&B."], "pt")).set_index("item")
+    assert table.loc[["us$", "r$", "km²", "r&b"], "reference_per_million"].min() > 10
