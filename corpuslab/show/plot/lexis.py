@@ -35,6 +35,7 @@ Fits = Fit | Mapping[Any, Fit] | Sequence[Fit]
 
 MEASURE_NAMES = {"log_likelihood": "Log-likelihood", "log_ratio": "Log ratio", "simple_maths": "Simple maths"}
 CLUMPED = 0.8  # Gries's DP
+REPEATED = 2  # uses for each document that has the word
 
 
 def _each(results: Fits, law: str, figure: str, ax: Axes) -> Iterator[tuple[str, Fit, Look]]:
@@ -269,9 +270,11 @@ def keywords(table: pd.DataFrame, ax: Axes | None = None, *, limit: int = 20) ->
     top = top.reset_index(drop=True)
     kinds = {
         False: ("spread over the corpus", COLOURS[0]),
-        True: (f"in few documents (DP above {CLUMPED})", COLOURS[4]),
+        True: (f"repeated in few documents (DP above {CLUMPED})", COLOURS[4]),
     }
-    for clumped, rows in top.groupby(top["dp"] > CLUMPED):
+    # Among short documents any rare word has a high DP, even if no document repeats it.
+    is_clumped = (top["dp"] > CLUMPED) & (top["frequency"] >= REPEATED * top.get("documents", 0))
+    for clumped, rows in top.groupby(is_clumped):
         name, colour = kinds[bool(clumped)]
         bars = ax.barh(
             rows.index, rows[measure], 0.7, facecolor=colour, hatch="////" if clumped else "", label=name
@@ -282,7 +285,7 @@ def keywords(table: pd.DataFrame, ax: Axes | None = None, *, limit: int = 20) ->
     ax.set_xlabel(f"{MEASURE_NAMES[measure]}; beside each bar, the frequency")
     ax.set_title(f"Keywords against {table.attrs.get('reference', 'the reference')}")
     ax.xaxis.set_major_formatter(NUMBERS)
-    if (top["dp"] > CLUMPED).any():
+    if is_clumped.any():
         legend_below(ax, *ax.get_legend_handles_labels())
     mark_generated(ax, table)
     return ax

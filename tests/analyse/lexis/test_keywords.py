@@ -137,3 +137,12 @@ def test_the_general_language_invents_no_rates(tmp_path):
 def test_a_sign_that_wordfreq_drops_makes_no_unheard_of_word(tmp_path):
     table = cl.keywords(corpus_of(tmp_path, ["Custou US$ 5 ou R$ 9 por km² ao R&B."], "pt")).set_index("item")
     assert table.loc[["us$", "r$", "km²", "r&b"], "reference_per_million"].min() > 10
+
+
+def test_a_word_that_no_document_repeats_is_not_drawn_as_clumped(tmp_path):
+    texts = [f"La casa numero {n}." for n in range(60)] + [f"Una delibera {n}." for n in range(5)]
+    table = cl.keywords(corpus_of(tmp_path, [*texts, "aliquota " * 5]))
+    table = table[table["item"].isin(["aliquota", "delibera"])].sort_values("item")
+    assert table["dp"].min() > 0.8
+    bars = sorted(cl.plot.keywords(table).patches, key=lambda bar: bar.get_y())
+    assert [bool(bar.get_hatch()) for bar in bars] == [True, False]
