@@ -24,6 +24,8 @@ import polars as pl
 
 from corpuslab.arrays import spans
 from corpuslab.errors import CorpusError, unknown
+from corpuslab.formats.tables.columns import usual_names
+from corpuslab.language.normalize import fold_name
 from corpuslab.query.pattern import cql_name, in_quotes
 from corpuslab.store.conditions import (
     PRECISION,
@@ -237,6 +239,8 @@ def _meaning(corpus: StoredCorpus, name: str) -> tuple[str | None, str]:
         return None, name.removesuffix("_of_date")
     if name == "text":
         raise CorpusError("Documents are grouped by a column such as 'source' or by a period, not by 'text'.")
+    if (usual := usual_names().get(fold_name(name))) in columns and usual != name.lower():
+        raise CorpusError(f"There is no column {name!r}. A column with that heading is stored as {usual!r}.")
     raise unknown("column or period", name, [*columns, *UNITS])
 
 

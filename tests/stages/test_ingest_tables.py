@@ -235,3 +235,21 @@ def test_shards_that_workers_write_are_like_any_others(tmp_path, workers):
     assert corpus.documents(["text"])["text"].tolist() == texts[1:]
     assert corpus.folder.column("SELECT name FROM sqlite_master ORDER BY 1") == indexes
     assert not (corpus.path / "drafts").exists()
+
+
+@pytest.mark.parametrize(
+    ("title", "date"),
+    [
+        ("Titel", "Datum"),
+        ("Título", "Fecha"),
+        ("Titre", "Date de parution"),
+        ("Título", "Data de publicação"),
+    ],
+)
+def test_dates_and_titles_under_western_headings(tmp_path, title, date):
+    corpus = cl.Corpus(tmp_path, "pt")
+    cl.ingest(corpus, pd.DataFrame({title: ["Um"], date: "2020-03-04", "Fonte": "B", "text": "Um texto."}))
+    [row] = corpus.documents().itertuples()
+    assert (row.title, row.date.year, row.source) == ("Um", 2020, "B")
+    with pytest.raises(cl.CorpusError, match="stored as 'source'"):
+        cl.match_counts(corpus, "um", by="Fonte")
