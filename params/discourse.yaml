@@ -12,7 +12,7 @@ group: source
 collocate_unit: lemma
 
 # With null, each notebook takes a frequent word of the corpus.
-query: null # a phrase or CQL, for the lines, the collocates and the coding
+query: null # a phrase or CQL, for the lines, the collocates, the trend and the coding
 lemma: null # the word to sketch
 other_lemma: null # and one to contrast it with
 codes: [positive, neutral, negative] # open 47-coding.ipynb to code lines; the report counts them

@@ -67,13 +67,16 @@ class Study:
                 cl.download(self.corpus, **web)
             cl.convert(self.corpus)
 
-    def report(self) -> None:
-        """Runs `params/<study>.yaml`, which is written if there is none, and shows links to the report."""
+    def report(self, group: str | None = None) -> None:
+        """Runs `params/<study>.yaml`, which is written if there is none, and shows links to the report.
+
+        With `group`, a column, the report also has each group's documents over time and its keywords.
+        """
         from corpuslab.study.start import report
 
         self.corpus.require_made()
         if FIGURES_VARIABLE not in os.environ:  # or else a report is being made already
-            report(self.project, self.name, self._settings)
+            report(self.project, self.name, self._settings | {"group": group})
 
     def view(self, where: Mapping[str, Any] | None = None, keep_duplicates: bool = True) -> Corpus:
         """The documents to analyse: those that meet `where`. It says how many duplicates it leaves out."""

@@ -55,12 +55,18 @@ def _write_params(file: Path, study: str, settings: Mapping[str, Any]) -> None:
     for name, value in plain.items():
         if value not in (None, {}):
             params[name] = value
-        elif name not in ("language", "corpus_dir"):  # for these two, None means "as it is"
+        elif name not in ("language", "corpus_dir", "group"):  # for these, None means "as it is"
             params.pop(name, None)
     ingest, *analyses = (f"{name}.ipynb" for name in STANDARD_REPORT)
     listed = as_list(params.pop("notebooks", analyses))
-    lacks_ingest = "inputs" in params and not any(is_called(Path(ingest), name) for name in listed)
-    params["notebooks"] = [ingest] * lacks_ingest + listed
+
+    def lacking(*notebooks: str) -> list[str]:
+        return [one for one in notebooks if not any(is_called(Path(one), name) for name in listed)]
+
+    if plain.get("group"):
+        params["count_by"] = params["group"]
+        listed = listed + lacking("20-counts-over-time.ipynb", "34-keywords.ipynb")
+    params["notebooks"] = (lacking(ingest) if "inputs" in params else []) + listed
     if params != {"study": study, **held}:
         file.parent.mkdir(exist_ok=True)
         file.write_text(yaml.safe_dump(params, allow_unicode=True, sort_keys=False), encoding="utf-8")

@@ -10,9 +10,10 @@ from samples import NEWS, news_lines, written
 
 import corpuslab as cl
 from corpuslab.study.kernel import GUIDE, notebook_runner
-from corpuslab.study.params import declared
-from corpuslab.study.plan import Step
+from corpuslab.study.params import declared, read_params
+from corpuslab.study.plan import Step, make_plan
 from corpuslab.study.project import SHIPPED, init, studies
+from corpuslab.study.start import _write_params
 
 NOTEBOOKS = sorted((SHIPPED / "notebooks").glob("*.ipynb"))
 START = NOTEBOOKS[0]
@@ -228,3 +229,21 @@ def test_from_a_spreadsheet_to_a_report_in_jupyterlab(project):
         page.get_by_role("heading", name="Findings").wait_for()
     assert "notebooks/sedute.csv" in (project / "params" / "my-files.yaml").read_text("utf-8")
     assert studies(project) == ["my-files"] and not lab.outside
+
+
+def test_the_starts_group_reaches_the_report_and_stays(project):
+    file = project / "params" / "mine.yaml"
+    for group in ("category", "category", None):
+        _write_params(file, "mine", {"inputs": "news.jsonl", "group": group})
+        params = read_params(file)
+        make_plan(project, params)
+        assert params["group"] == params["count_by"] == "category"
+        assert params["notebooks"].count("34-keywords.ipynb") == 1
+
+
+def test_the_trend_follows_the_studys_query(project):
+    with notebook_runner(project) as run:
+        said = runner(run, project)
+        said("05", inputs="news.jsonl")
+        said("42", study="my-files", query="росси*")
+    assert "росси*" in (project / "figures" / "trend.csv").read_text("utf-8")
