@@ -16,6 +16,10 @@ class CorpusError(Exception):
         return [f"\x1b[1m{type(self).__name__}\x1b[0m: {self}"]
 
 
+class NoWordList(CorpusError):
+    """The general language's frequencies are not known for this language."""
+
+
 class Damaged(CorpusError):
     """A file of the corpus is not as it was written. Its arguments are the file and the sign of damage."""
 

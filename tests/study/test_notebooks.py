@@ -247,3 +247,14 @@ def test_the_trend_follows_the_studys_query(project):
         said("05", inputs="news.jsonl")
         said("42", study="my-files", query="росси*")
     assert "росси*" in (project / "figures" / "trend.csv").read_text("utf-8")
+
+
+def test_groups_are_compared_in_a_language_that_wordfreq_lacks(project):
+    written(
+        project / "a.csv", "text,plaid\n" + "".join(f"Y {n} ci ci.,A\nY {n} gath gath.,B\n" for n in range(5))
+    )
+    with notebook_runner(project) as run:
+        said = runner(run, project)
+        said("05", inputs="a.csv", language="cy")
+        assert "wordfreq has no list" in said("34", study="my-files", group="plaid")
+    assert "gath" in (project / "figures" / "group_keywords.csv").read_text("utf-8")

@@ -12,7 +12,7 @@ import pandas as pd
 import polars as pl
 
 from corpuslab.analyse.lexis.frequencies import frequencies
-from corpuslab.errors import CorpusError
+from corpuslab.errors import CorpusError, NoWordList
 from corpuslab.formats.tables.columns import find_column
 from corpuslab.formats.tables.read import read_table
 from corpuslab.index.build import open_index
@@ -168,7 +168,7 @@ def _general(language: str) -> tuple[pl.DataFrame, float]:
 
     name = WORDFREQ_NAMES.get(language, language)
     if name not in wordfreq.available_languages():
-        raise CorpusError(
+        raise NoWordList(
             f"wordfreq has no list for {language!r}. Give a reference corpus or a frequency list."
         )
     bands = wordfreq.get_frequency_list(name)
