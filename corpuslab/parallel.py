@@ -12,15 +12,18 @@ import atexit
 import functools
 import gc
 import os
+import pickle
 import subprocess
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from math import inf
+from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from corpuslab.errors import OUT_OF_MEMORY, CorpusError
@@ -145,9 +148,9 @@ def _in_pool(
     def alone(job: Job) -> Result:
         # A dying worker takes other jobs with it. Only a job run alone shows whether it was to blame.
         for _, future in running:
-            pool.ended(future)
+            future.exception()
         try:
-            return pool.ended(pool.submit(function, job)).result()
+            return pool.result(pool.submit(function, job))
         except pool.death as error:
             # Nor is the job to blame if workers die with nothing to do.
             if if_fatal is None or pool.submit(abs, 0).exception():
@@ -165,12 +168,11 @@ def _in_pool(
             if not running:
                 return
             job, future = running[0]
-            result = alone(job) if isinstance(pool.ended(future).exception(), pool.death) else future.result()
+            result = alone(job) if isinstance(future.exception(), pool.death) else pool.result(future)
             running.popleft()
             yield result
     finally:
-        if unfinished := [future for _, future in running if not future.done()]:
-            pool.abandon(unfinished)  # interrupted: leave no work going on
+        pool.close([future for _, future in running if not future.done()])  # leave no work going on
 
 
 class _LocalPool:
@@ -184,36 +186,41 @@ class _LocalPool:
         from loky import get_reusable_executor
 
         guarded = {"initializer": os.setpgid, "initargs": (0, _guarded_group())} if os.name == "posix" else {}
-        self.used = get_reusable_executor(self.size, timeout=30, env=ENVIRONMENT, **guarded)
-        return self.used
+        return get_reusable_executor(self.size, timeout=30, env=ENVIRONMENT, **guarded)
+
+    @functools.cached_property
+    def _results(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(prefix="corpuslab-", ignore_cleanup_errors=True)
 
     def submit(self, function: Callable[[Any], Any], job: Any) -> Future[Any]:
         _LocalPool.latest = self
+        task = _result_in_file, self._results.name, function, job
         with suppress(BrokenExecutor):  # a worker can die between our getting the pool and using it
-            return self._executor().submit(function, job)
-        return self._executor().submit(function, job)
+            return self._executor().submit(*task)
+        return self._executor().submit(*task)
 
-    def ended(self, future: Future[Result]) -> Future[Result]:
-        while wait([future], timeout=1).not_done:
-            self._notice_deaths()
-        return future
+    def result(self, future: Future[Any]) -> Any:
+        with (path := future.result()).open("rb") as file:
+            result = pickle.load(file)
+        path.unlink()
+        return result
 
-    def _notice_deaths(self) -> None:
-        """If a worker dies while it sends a result, loky waits for the rest until nobody else can send it."""
-        processes, results = list(self.used._processes.values()), self.used._result_queue
-        if results and any(process.exitcode for process in processes):
-            for process in processes:
-                process.terminate()
-            results._writer.close()
-
-    def abandon(self, futures: Iterable[Future[Any]]) -> None:
+    def close(self, unfinished: list[Future[Any]]) -> None:
         # A traceback can keep a failed run's jobs alive until the next run is under way.
-        if _LocalPool.latest is self:
-            self._notice_deaths()
+        if unfinished and _LocalPool.latest is self:
             self._executor().shutdown(wait=True, kill_workers=True)
         else:
-            for future in futures:
+            for future in unfinished:
                 future.cancel()
+        self._results.cleanup()
+
+
+def _result_in_file(folder: str, function: Callable[[Any], Any], job: Any) -> Path:
+    """If a worker died while it sent a long result through the pipe, loky would wait for ever."""
+    result = function(job)
+    with NamedTemporaryFile(dir=folder, delete=False) as file:
+        pickle.dump(result, file, pickle.HIGHEST_PROTOCOL)
+    return Path(file.name)
 
 
 def _guarded_group() -> int:
@@ -250,12 +257,11 @@ class _DaskPool:
         # Bound beforehand, so that Dask does not take a job's tuples and lists for tasks of its own.
         return self._executor.submit(_Task(function, job).run)
 
-    def ended(self, future: Future[Result]) -> Future[Result]:
-        future.exception()
-        return future
+    def result(self, future: Future[Any]) -> Any:
+        return future.result()
 
-    def abandon(self, futures: Iterable[Future[Any]]) -> None:
-        for future in futures:
+    def close(self, unfinished: list[Future[Any]]) -> None:
+        for future in unfinished:
             future.cancel()
 
 

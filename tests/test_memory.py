@@ -2,9 +2,12 @@
 
 import multiprocessing.connection
 import os
+import select
 import subprocess
 import sys
+import tempfile
 
+import loky
 import pytest
 from samples import written
 
@@ -39,19 +42,37 @@ def test_under_a_limit_little_is_reserved_and_a_call_stops_in_time(tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="pipes are written otherwise on Windows")
-def test_a_worker_that_dies_halfway_through_its_result_does_not_hang_the_run():
+def test_no_result_is_sent_in_parts_between_which_a_worker_could_die():
     def job(size):
-        def send_a_part(connection, data, *_):
-            os.write(connection.fileno(), bytes(data[:100]))
-            if len(data) > 100:
+        def send_or_die_halfway(connection, data, *_):
+            os.write(connection.fileno(), bytes(data[: select.PIPE_BUF]))  # so much is written whole
+            if len(data) > select.PIPE_BUF:
                 os._exit(9)
 
-        if size > 1:
-            multiprocessing.connection.Connection._send = send_a_part
+        multiprocessing.connection.Connection._send = send_or_die_halfway
         return bytes(size)
 
+    sizes = [1, 1_000_000, 1]
+    try:
+        assert list(map(len, parallel.map_jobs(job, sizes, workers=2))) == sizes
+    finally:
+        loky.get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+
+
+def test_a_worker_that_dies_halfway_through_its_result_costs_that_job_and_leaves_no_file(
+    tmp_path, monkeypatch
+):
+    class Fatal:
+        def __reduce__(self):
+            os._exit(9)
+
+    def job(size):
+        return [bytes(size), Fatal() if size > 1 else None]
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     results = parallel.map_jobs(job, [1, 1_000_000, 1], workers=2, if_fatal=lambda _: None)
-    assert list(results) == [bytes(1), None, bytes(1)]
+    assert list(results) == [[bytes(1), None], None, [bytes(1), None]]
+    assert not list(tmp_path.glob("corpuslab-*"))
 
 
 def test_a_file_that_memory_did_not_suffice_for_is_taken_up_by_the_next_run(corpus, tmp_path, monkeypatch):
