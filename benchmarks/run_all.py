@@ -37,12 +37,9 @@ HEAD = """<!-- Written by benchmarks/run_all.py. -->
 
 # Performance
 
-`make benchmarks` measures all this and rewrites the page, in about an hour and with 20 GB of free disk.
+`make benchmarks` measures all this and rewrites the page, in about an hour and a half and with 20 GB of free disk.
 `make benchmarks ONLY="pdf news"` does some. Each peer does the same work in the same run, and a benchmark
 stops if the answers disagree. The real files are not shipped: `CORPUSLAB_DATA` names their folder.
-
-The figures for crawling, the laws, the audit, two workers, DuckDB and Polars, the panel, the practice studies
-and the last three sections are those of version 0.1.0.
 """
 
 

@@ -130,6 +130,7 @@ def contrast(table: pd.DataFrame, ax: Axes | None = None, *, limit: int = 24) ->
         labels = top["relation"].combine(labels, context_name)
     first, second = (top[name].astype("string").fillna("few") for name in counts)
     name_rows(ax, labels + "  (" + first + " : " + second + ")", 4)
+    ax.locator_params("x", integer=True)  # whole powers of two
     ax.xaxis.set_major_formatter(lambda value, _: f"{2 ** abs(value):.3g}×")
     ax.axvline(0, color="0.3", linewidth=0.8)
     ax.set(title="What sets them apart", xlabel="Times as likely; pale bars may be chance")
