@@ -106,9 +106,12 @@ def build(project, site, source):
     parts = [contents([f"docs/{page}" for page in pages.split()], part) for part, pages in CONTENTS.items()]
     (source / "index.md").write_text("".join([(ROOT / "README.md").read_text("utf-8"), *parts]), "utf-8")
     (source / "conf.py").write_text(f"globals().update({SETTINGS!r})", "utf-8")
+    built = source.with_name("built")  # myst-nb leaves a folder of its own beside this one
     for folder in ("reports", "figures"):  # the notebooks link to their report, and that to its tables
-        shutil.copytree(project / folder, site / folder, dirs_exist_ok=True)
-    return sphinx(["-q", "-W", "--keep-going", "-d", str(source / ".doctrees"), str(source), str(site)])
+        shutil.copytree(project / folder, built / folder)
+    failed = sphinx(["-q", "-W", "--keep-going", "-d", str(source / ".doctrees"), str(source), str(built)])
+    shutil.copytree(built, site, dirs_exist_ok=True)
+    return failed
 
 
 if __name__ == "__main__":
