@@ -37,7 +37,7 @@ HEAD = """<!-- Written by benchmarks/run_all.py. -->
 
 # Performance
 
-`make benchmarks` measures all this and rewrites the page, in about an hour and a half and with 20 GB of free disk.
+`make benchmarks` measures all this and rewrites the page, in about 90 minutes and with 20 GB of disk.
 `make benchmarks ONLY="pdf news"` does some. Each peer does the same work in the same run, and a benchmark
 stops if the answers disagree. The real files are not shipped: `CORPUSLAB_DATA` names their folder.
 """

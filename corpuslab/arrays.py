@@ -80,12 +80,14 @@ def encode(strings: pa.Array | pl.Series) -> tuple[pl.Series, np.ndarray]:
     return pl.Series(encoded.dictionary, dtype=pl.String), encoded.indices.to_numpy().view(np.uint32)
 
 
-def numbered(strings: pl.Series, known: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pl.Series]:
+def numbered(strings: pl.Series, known: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """Each distinct string's place among the known ones followed by the new ones; and the new ones."""
-    # The known strings are looked up among the others, whose hash table is the smaller.
-    found = pc.index_in(known, value_set=arrow(strings)).fill_null(-1).to_numpy()
+    # Joining hashes and then comparing the pairs takes half as long as joining the strings.
+    ours, theirs = (one.hash().to_frame("hash").with_row_index("row") for one in (strings, known))
+    pairs = ours.join(theirs, on="hash")
+    pairs = pairs.filter(strings.gather(pairs["row"]) == known.gather(pairs["row_right"]))
     numbers = np.full(len(strings), -1, np.int64)
-    numbers[found[found >= 0]] = np.flatnonzero(found >= 0)
+    numbers[pairs["row"].to_numpy()] = pairs["row_right"].to_numpy()
     new = np.flatnonzero(numbers < 0)
     numbers[new] = len(known) + np.arange(len(new))
     return numbers.astype(np.uint32), strings.gather(new)

@@ -213,8 +213,9 @@ def _tag_types(
         new = index.types[len(annotation.by_type) :]
         jobs = [new[start : start + BATCH_TYPES] for start in range(0, len(new), BATCH_TYPES)]
         work = partial(_analyse_types, model)
-        for analyses in map_jobs(work, jobs, workers=workers, description="Annotating"):
-            lemmas, tags = annotation.number(analyses)
+        done = map_jobs(work, jobs, workers=workers, description="Annotating")
+        for analyses in annotation.lemmas.batches(done, 1):
+            lemmas, tags = annotation.number(pl.concat(analyses))
             annotation.by_type.append({"lemma": lemmas, "tag": tags})
         for shard in shards:
             if (rows := np.flatnonzero(foreign[shard.key])).size:

@@ -6,7 +6,7 @@ for shard in index.shards:
     index.types.gather(tokens.ids)
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -209,7 +209,7 @@ def _with_lower_case(types: pl.Series, language: str) -> tuple[pl.Series, np.nda
     """The types followed by any lower-case forms that they lack, and the number of each one's form."""
     cased = np.flatnonzero(may_be_folded(types, language).to_numpy())
     forms, form_numbers = encode(fold_case(types.gather(cased), language))
-    numbers, new = numbered(forms, arrow(types))
+    numbers, new = numbered(forms, types)
     lower = np.arange(len(types) + len(new), dtype=np.uint32)
     lower[cased] = numbers[form_numbers]
     return pl.concat([types, new]), lower
@@ -220,7 +220,7 @@ def _build(index: Index, shards: list[Shard], workers: Workers) -> None:
     seconds = stored_bytes(shards) / (BYTES_A_SECOND_IN_PYTHON if threads else BYTES_A_SECOND)
     work = partial(_tokenise, index.language)
     done = map_jobs(work, shards, workers=workers, seconds=seconds, threads=threads, description="Indexing")
-    for batch in _batches(done, index.vocabulary):
+    for batch in index.vocabulary.batches(done, 4):
         numbers, new = index.vocabulary.number([one.tokens.types for one in batch])
         known = len(index.vocabulary)
         lower, is_word = np.empty(known + len(new), np.uint32), np.empty(known + len(new), bool)
@@ -235,18 +235,6 @@ def _build(index: Index, shards: list[Shard], workers: Workers) -> None:
                 "sentence_starts": one.tokens.sentence_starts.astype(np.uint32),
             }
             index.files.save(one.shard.key, arrays | one.counts | {"words": number[one.counts["words"]]})
-
-
-def _batches(shards: Iterable[_Tokenised], vocabulary: Vocabulary) -> Iterator[list[_Tokenised]]:
-    """Numbering reads the whole vocabulary, so the larger that is, the more shards share the cost."""
-    batch: list[_Tokenised] = []
-    for shard in shards:
-        batch.append(shard)
-        if len(batch) >= 4 + len(vocabulary) // 500_000:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
 
 
 def _clear_leftovers(index: Index) -> None:

@@ -5,7 +5,7 @@ from functools import cache, partial
 import numpy as np
 import polars as pl
 
-from corpuslab.arrays import arrow, encode, numbered, spans
+from corpuslab.arrays import encode, numbered, spans
 from corpuslab.index.attributes import Attribute, attribute
 from corpuslab.index.build import Index
 from corpuslab.language import terms
@@ -25,7 +25,7 @@ def dated_terms(index: Index, name: str) -> tuple[Attribute, int]:
     dates, places = encode(
         pl.concat([pl.Series("date", [REST_OF_DATE]), *(one["date"] for one in found.values())])
     )
-    numbers, new = numbered(dates, arrow(plain.strings))
+    numbers, new = numbered(dates, plain.strings)
     rest, *ids = np.split(numbers[places], np.cumsum([1, *map(len, found.values())]))
     date_ids = dict(zip(found, ids, strict=False))
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from corpuslab.arrays import arrow, encode, numbered
+from corpuslab.arrays import encode, numbered
 from corpuslab.index.annotation import Annotation
 from corpuslab.index.build import Index
 from corpuslab.index.numbering import Vocabulary
@@ -53,7 +53,7 @@ def _forms(
         known = pl.DataFrame(schema={"number": pl.UInt32, "form": pl.String})
     if len(new := vocabulary.strings[(stored := known.height) :]):
         forms, places = encode(made := make(new))
-        numbers, _ = numbered(forms, arrow(earlier := known["form"].drop_nulls()))
+        numbers, _ = numbered(forms, earlier := known["form"].drop_nulls())
         is_first = (pl.col("number") >= len(earlier)) & pl.col("number").is_first_distinct()
         added = pl.DataFrame({"number": numbers[places], "form": made})
         known = pl.concat([known, added.with_columns(pl.when(is_first).then("form"))])

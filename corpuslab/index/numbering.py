@@ -10,8 +10,9 @@ Whoever writes holds the index's lock. Readers need none.
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -153,16 +154,22 @@ class Vocabulary(GrowingTable):
 
     @property
     def strings(self) -> pl.Series:
-        if not self._files:
-            return pl.Series("string", dtype=pl.String)
-        return self.kept("strings", lambda: pl.Series("string", _table(self._files)["string"]).rechunk())
+        return self.kept("strings", lambda: self._strings().rechunk())
+
+    def _strings(self) -> pl.Series:
+        return pl.Series("string", _table(self._files)["string"] if self._files else [], pl.String)
 
     def number(self, groups: Sequence[pl.Series]) -> tuple[list[np.ndarray], pl.Series]:
         """The numbers of each group's strings, and the strings that must be appended to make them true."""
         distinct, places = encode(pl.concat([group.alias("") for group in groups]))
-        known = _table(self._files)["string"] if self._files else pa.array([], pa.large_string())
-        numbers, new = numbered(distinct, known)
+        numbers, new = numbered(distinct, self._strings())  # not kept: the table is about to grow
         return np.split(numbers[places], np.cumsum([len(group) for group in groups])[:-1]), new
+
+    def batches(self, items: Iterable[Kept], least: int) -> Iterator[list[Kept]]:
+        """Numbering reads the whole vocabulary, so the larger that is, the more items share the cost."""
+        items = iter(items)
+        while batch := list(islice(items, least + len(self) // 500_000)):
+            yield batch
 
     def add(self, strings: pl.Series) -> np.ndarray:
         """The numbers of these strings, which are stored if they are new."""

@@ -125,15 +125,13 @@ def _written_as_code(text: str, start: int, end: int) -> bool:
     return not cuts_a_word and not re.search("[a-z]{4}", code)
 
 
-def _may_hold(texts: pl.Series, pattern: Pattern) -> pl.Series:
-    """A quick sieve, so that Python reads only the texts that may have a match."""
+def _sieve(pattern: Pattern) -> str:
+    """What Polars seeks first, so that Python reads only the texts that may have a match."""
     if pattern.kind == EMAIL:
-        return texts.str.contains("@", literal=True)
+        return "@"
     if pattern.kind == IBAN:
-        return texts.str.contains(
-            rf"(?i)[A-Z]{{2}}{_GAP}[0-9]{{2}}(?:{_GAP}[A-Z0-9]){{0,8}}(?:{_GAP}[0-9]){{6}}"
-        )
-    return texts.str.contains(pattern.label + pattern.code)
+        return rf"(?i:[A-Z]{{2}}{_GAP}[0-9]{{2}}(?:{_GAP}[A-Z0-9]){{0,8}}(?:{_GAP}[0-9]){{6}})"
+    return pattern.label + pattern.code
 
 
 def _undisguised(text: str) -> tuple[str, list[tuple[int, int]]]:
@@ -157,6 +155,9 @@ def _as_written(place: int, shifts: list[tuple[int, int]]) -> int:
 
 def find(texts: pl.Series, patterns: list[Pattern] = PATTERNS) -> pl.DataFrame:
     """`row, kind, start, end` for each piece of personal data, in order."""
+    # One pass for all the patterns rules out most texts.
+    places = texts.str.contains("|".join([_DISGUISED, *map(_sieve, patterns)])).arg_true()
+    texts = texts.gather(places)
     found = _found(texts, patterns)
     rows = texts.str.contains(_DISGUISED).arg_true().to_list()
     read = [_undisguised(texts[row]) for row in rows]
@@ -169,6 +170,7 @@ def find(texts: pl.Series, patterns: list[Pattern] = PATTERNS) -> pl.DataFrame:
     pieces = pl.DataFrame(found, schema, orient="row").sort(
         "row", "start", -pl.col("end"), maintain_order=True
     )
+    pieces = pieces.with_columns(row=places.gather(pieces["row"]))
     return pieces.filter(pl.col("end") > pl.col("end").cum_max().shift(fill_value=0).over("row"))
 
 
@@ -176,7 +178,7 @@ def _found(texts: pl.Series, patterns: list[Pattern]) -> list[tuple[int, str, in
     return [
         (row, pattern.kind, *span)
         for pattern in patterns
-        for row in _may_hold(texts, pattern).arg_true()
+        for row in texts.str.contains(_sieve(pattern)).arg_true()
         for span in _spans(texts[row], pattern)
     ]
 

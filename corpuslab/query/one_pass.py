@@ -33,10 +33,12 @@ class OnePass:
         self.allowed = pl.Series(slots["slot"].to_numpy() << 32 | slots["word"].to_numpy()).implode()
         anchors = self._rarest(view, slots).sort("word", "slot")
         self.anchors = anchors["slot"].to_numpy()
-        self.anchor_words, self.first_anchors, self.anchor_counts = np.unique(
+        anchor_words, self.first_anchors, self.anchor_counts = np.unique(
             anchors["word"].to_numpy(), return_index=True, return_counts=True
         )
-        self.anchor = p.Word(tuple(view.index.types.gather(self.anchor_words)))
+        self.anchor_of = np.zeros(len(self.lower), np.uint32)
+        self.anchor_of[anchor_words] = np.arange(len(anchor_words))
+        self.anchor = p.Word(tuple(view.index.types.gather(anchor_words)))
         tests.add(p.Query("", self.anchor))
 
     def _rarest(self, view: ViewIndex, slots: pl.DataFrame) -> pl.DataFrame:
@@ -53,7 +55,7 @@ class OnePass:
     def matches(self, text: Text) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Each match's start, end and query, and its words if it has gaps, else 0. They are in no order."""
         places = text.find(self.anchor)
-        words = np.searchsorted(self.anchor_words, self.lower[text.types(places)])
+        words = self.anchor_of.take(self.lower.take(text.types(places)))
         counts = self.anchor_counts[words]
         slots, places = self.anchors[spans(self.first_anchors[words], counts)], np.repeat(places, counts)
         phrases, edges = self.phrase_of[slots], {-1: places, 1: places.copy()}
@@ -70,7 +72,8 @@ class OnePass:
                 keys = due[going] << 32 | self.lower[text.types(reached)]
                 fits = np.ones(len(slots), bool)
                 fits[going] = pl.Series(keys).is_in(self.allowed).to_numpy()
-                slots, phrases, edges[-1], edges[1] = (one[fits] for one in (slots, phrases, *edges.values()))
+                left = np.flatnonzero(fits)
+                slots, phrases, edges[-1], edges[1] = (one[left] for one in (slots, phrases, *edges.values()))
         starts, ends = edges[-1], edges[1] + 1
         kept = (starts >= text.first) & (ends <= text.around(starts.clip(min=text.first), False)[1])
         phrases = phrases[kept]
