@@ -62,11 +62,13 @@ def speed():
                     sizes.append(len(html := linked(template, number, size, chance)))
                     web.pages[f"{web.address}/page/{number}"] = reply(html)
             seeds = [f"{web.address}/page/0" for web in webs]
-            ours, tutorial, tuned = (cost(one, seeds, HOSTS * size) for one in ("ours", "tutorial", "tuned"))
+            clients = ("ours", "tutorial", "tuned")
+            rounds = [[cost(one, seeds, HOSTS * size) for one in clients] for _ in range(3)]
+        ours, tutorial, tuned = map(statistics.median, zip(*rounds, strict=True))
         job = f"{name} pages, {statistics.mean(sizes) / 1000:.0f} kB"
         rows.append(against(job, "Scrapy, as in its tutorial", ours, tutorial, 3))
         rows.append(against(job, "Scrapy, tuned", ours, tuned, 2))
-    show(rows, "CPU ms a page, with no delay and start-up aside:")
+    show(rows, "CPU ms a page, with no delay and start-up aside, as the median of three rounds:")
 
 
 def cost(client, seeds, expected):
