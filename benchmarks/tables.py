@@ -2,10 +2,12 @@
 
 Generated news is ingested and exported by today's code and by the first release, each time in a new process
 whose imports are not timed. The exports must agree in length. With one worker, Polars still uses its
-own threads; with two, their start is timed as well.
+own threads; with two, their start is timed as well. An ingest's time is the median of three rounds.
 """
 
 # python benchmarks/tables.py [DOCUMENTS]
+
+import shutil
 
 import polars as pl
 import released
@@ -16,6 +18,7 @@ from results import against, show
 import corpuslab as cl
 
 DOCUMENTS = 100_000
+WORKERS = {"one": 1, "two": 2, "old": 1}
 EXPORTS = {"vertical": "vertical export", "conllu": "CoNLL-U export"}
 
 
@@ -39,6 +42,11 @@ def exported(path, model):
     return results
 
 
+def ingest_anew(path, file):
+    shutil.rmtree(path, ignore_errors=True)
+    return released.run(__file__, "ingested", path, file, WORKERS[path.name], released=path.name == "old")
+
+
 def compared(job, peer, ours, theirs, cost, target):
     assert abs(ours["answer"] / theirs["answer"] - 1) < 0.001, (job, ours, theirs)
     return against(job, peer, ours[cost], theirs[cost], target)
@@ -50,19 +58,17 @@ def main(folder, documents):
     flat.sink_csv(files["CSV"])
     by_cpu, by_clock = [], []
     for kind, file in files.items():
+        rounds = [[ingest_anew(folder / kind / way, file) for way in WORKERS] for _ in range(3)]
         one, two, theirs = (
-            released.run(
-                __file__, "ingested", folder / f"{kind} {name}", file, workers, released=name == "old"
-            )
-            for name, workers in [("one", 1), ("two", 2), ("old", 1)]
+            pl.DataFrame(way).median().row(0, named=True) for way in zip(*rounds, strict=True)
         )
         by_cpu.append(compared(f"ingesting {kind}", released.NAME, one, theirs, "cpu", 2))
         by_clock.append(
             compared(f"ingesting {kind} with two workers", "one worker", two, one, "seconds", 1.8)
         )
     # The release has only this tagger for Russian, and takes no name for it.
-    ours = released.run(__file__, "exported", folder / "CSV one", "fast", released=False)
-    theirs = released.run(__file__, "exported", folder / "CSV old", "", released=True)
+    ours = released.run(__file__, "exported", folder / "CSV" / "one", "fast", released=False)
+    theirs = released.run(__file__, "exported", folder / "CSV" / "old", "", released=True)
     by_cpu += [
         compared(job, released.NAME, ours[one], theirs[one], "cpu", 3.8) for one, job in EXPORTS.items()
     ]
