@@ -50,6 +50,8 @@ def spoilt(source, random):
 
 
 def findings(source):
+    # Every date here names one day, so it is its own last day.
+    source = source.with_columns(last_day="date", date_precision=pl.lit(None, pl.String))
     return [*gaps(source, "ru"), *surges(source)]
 
 
