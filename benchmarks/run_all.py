@@ -37,9 +37,12 @@ HEAD = """<!-- Written by benchmarks/run_all.py. -->
 
 # Performance
 
-`make benchmarks` measures all this and rewrites the page, in about 90 minutes and with 20 GB of disk.
+`make benchmarks` measures all this and rewrites the page, in about two hours and with 20 GB of disk.
 `make benchmarks ONLY="pdf news"` does some. Each peer does the same work in the same run, and a benchmark
 stops if the answers disagree. The real files are not shipped: `CORPUSLAB_DATA` names their folder.
+
+The machine is a shared one, on which the same job has taken up to twice as long from one hour to the next.
+Trust the ratios more than the seconds, and read a ratio near its target as undecided.
 """
 
 

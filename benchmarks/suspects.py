@@ -3,7 +3,7 @@
 `cl.suspects` on real files, where whatever it lists besides empty texts counts as an alarm; and on real texts
 in which a fault was planted. The checks were adjusted on the first of every two files or records; these are
 the others. A treebank's text is five sentences. A broken font is a seeded shuffle of a text's letters, or a
-shift of its character codes.
+shift of its character codes. OCR is off here, so an act with a scanned page is listed for its unread pages.
 """
 
 import base64
