@@ -9,7 +9,7 @@ endif
 PY := "$(BIN)/python"
 new_project = $(PY) -c "import shutil; shutil.rmtree('$(1)', ignore_errors=True)" && $(PY) -m corpuslab init $(1)
 
-.PHONY: report test test-notebooks docs lab benchmarks
+.PHONY: report test test-package test-types test-notebooks docs lab benchmarks
 
 report: .venv/installed
 	$(PY) -m corpuslab run params/demo.yaml
@@ -18,9 +18,13 @@ report: .venv/installed
 test: .venv/installed-test
 	$(PY) -m ruff check .
 	$(PY) -m ruff format --check .
-	$(PY) -m mypy
+	$(MAKE) -j2 test-package test-types test-notebooks docs
+
+test-package: .venv/installed-test
 	$(PY) -m pytest -n auto --dist loadfile
-	$(MAKE) -j2 test-notebooks docs
+
+test-types: .venv/installed-test
+	$(PY) -m mypy
 
 test-notebooks: .venv/installed-test
 	$(call new_project,.venv/project)
@@ -28,7 +32,6 @@ test-notebooks: .venv/installed-test
 
 docs: .venv/installed-test
 	$(call new_project,.venv/gallery)
-	$(PY) -m jupyter execute --inplace --NbClientApp.log_level=ERROR .venv/gallery/notebooks/*.ipynb
 	$(PY) docs/build_site.py .venv/gallery site
 
 lab: .venv/installed

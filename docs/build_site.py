@@ -1,6 +1,6 @@
 """Builds the manual as a site, strictly: the pages of docs/, the whole docstrings, and a project's notebooks.
 
-python docs/build_site.py PROJECT SITE     `make docs` has run the notebooks of PROJECT
+python docs/build_site.py PROJECT SITE     PROJECT is a new one, whose notebooks are run for the gallery
 """
 
 import base64
@@ -13,6 +13,8 @@ from pathlib import Path
 
 import nbformat
 import write_reference
+from jupyter_client.manager import KernelManager
+from nbclient import NotebookClient
 from sphinx.cmd.build import main as sphinx
 
 ROOT = Path(__file__).parents[1]
@@ -72,12 +74,25 @@ def reference():
     }
 
 
+def executed(paths):
+    """Runs notebooks in turn. They share a kernel, so that the libraries load once."""
+    manager = KernelManager(client_class="jupyter_client.asynchronous.AsyncKernelClient")
+    manager.start_kernel(cwd=paths[0].parent)
+    try:
+        for path in paths:
+            client = NotebookClient(nbformat.read(path, 4), km=manager)
+            yield client.execute()
+            client.kc.stop_channels()
+    finally:
+        manager.shutdown_kernel(now=True)
+
+
 def gallery(project, source):
-    """Copies the notebooks, and returns the page that shows each one's first figure or sentence."""
+    """Runs the notebooks, and returns the page that shows each one's first figure or sentence."""
     cards, paths = [], sorted(project.glob("notebooks/*.ipynb"))
     (source / "notebooks").mkdir()
-    for path in paths:
-        notebook, copy = nbformat.read(path, 4), source / "notebooks" / path.name
+    for path, notebook in zip(paths, executed(paths), strict=True):
+        copy = source / "notebooks" / path.name
         shown = [one.data for cell in notebook.cells for one in cell.get("outputs", []) if "data" in one]
         notebook.metadata.pop("widgets", None)  # they need a kernel, and scripts from the internet
         for data in shown:
