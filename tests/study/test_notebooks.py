@@ -222,7 +222,7 @@ def test_from_a_spreadsheet_to_a_report_in_jupyterlab(project):
         report.get_by_role("link", name="Open the report").click()
         page = lab.page.frame_locator(".jp-HTMLViewer iframe")
         page.locator("#report td a", has_text=re.compile("^8$")).first.click()  # the source's documents
-        page.get_by_role("link", name="Seduta 2").click()
+        page.locator("#lists").get_by_role("link", name="Seduta 2").click()
         page.locator(".text:visible", has_text="Punto 2.").wait_for()
         assert not page.get_by_role("heading", name="Findings").count()
         page.get_by_role("link", name="my-files", exact=True).click()
