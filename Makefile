@@ -47,6 +47,9 @@ benchmarks: .venv/installed-benchmarks
 	$(PY) -m pip install --quiet --prefer-binary --editable .
 	$(PY) -c "open('$@', 'w').close()"
 
+# The tests import a small part of what is installed, and Python compiles that part as it goes.
+.venv/installed-test: PIP_FLAGS := --no-compile
+
 .venv/installed-%: pyproject.toml .venv/pyvenv.cfg
-	$(PY) -m pip install --quiet --prefer-binary --editable ".[$*]"
+	$(PY) -m pip install --quiet --prefer-binary $(PIP_FLAGS) --editable ".[$*]"
 	$(PY) -c "open('$@', 'w').close()"
