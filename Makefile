@@ -8,6 +8,7 @@ BIN := $(CURDIR)/.venv/bin
 endif
 PY := "$(BIN)/python"
 new_project = $(PY) -c "import shutil; shutil.rmtree('$(1)', ignore_errors=True)" && $(PY) -m corpuslab init $(1)
+unexport PYTHONDONTWRITEBYTECODE  # set in many containers: every kernel would compile its imports again
 
 .PHONY: report test test-package test-types test-notebooks docs lab benchmarks
 

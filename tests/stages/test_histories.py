@@ -12,7 +12,7 @@ import pytest
 
 import corpuslab as cl
 
-SEEDS = int(os.environ.get("CORPUSLAB_HISTORIES", 4))  # set it higher after a change to ingest
+SEEDS = int(os.environ.get("CORPUSLAB_HISTORIES", 6))  # set it higher after a change to ingest
 STEPS = 14
 KINDS = ("plain", "dated", "url", "id", "answers")
 KILLED_AT = """
