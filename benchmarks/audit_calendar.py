@@ -14,6 +14,7 @@ from results import show
 
 from corpuslab.analyse.quality.gaps import gaps
 from corpuslab.analyse.quality.surges import surges
+from corpuslab.store.conditions import PRECISION, date_spans
 
 DAYS, REPEATS = 1461, 10
 PLANTED = {
@@ -50,8 +51,9 @@ def spoilt(source, random):
 
 
 def findings(source):
-    # Every date here names one day, so it is its own last day.
-    source = source.with_columns(last_day="date", date_precision=pl.lit(None, pl.String))
+    source = source.with_columns(
+        pl.lit(None, pl.String).alias(PRECISION), last_day=date_spans(source)["last"]
+    )
     return [*gaps(source, "ru"), *surges(source)]
 
 

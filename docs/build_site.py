@@ -13,9 +13,10 @@ from pathlib import Path
 
 import nbformat
 import write_reference
-from jupyter_client.manager import KernelManager
 from nbclient import NotebookClient
 from sphinx.cmd.build import main as sphinx
+
+from corpuslab.study.kernel import running_kernel
 
 ROOT = Path(__file__).parents[1]
 CONTENTS = {
@@ -76,15 +77,11 @@ def reference():
 
 def executed(paths):
     """Runs notebooks in turn. They share a kernel, so that the libraries load once."""
-    manager = KernelManager(client_class="jupyter_client.asynchronous.AsyncKernelClient")
-    manager.start_kernel(cwd=paths[0].parent)
-    try:
+    with running_kernel(paths[0].parent) as manager:
         for path in paths:
             client = NotebookClient(nbformat.read(path, 4), km=manager)
             yield client.execute()
             client.kc.stop_channels()
-    finally:
-        manager.shutdown_kernel(now=True)
 
 
 def gallery(project, source):

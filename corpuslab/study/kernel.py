@@ -58,14 +58,14 @@ def notebook_runner(project: Path, offline: bool = False) -> Iterator[Callable[[
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     logging.getLogger("papermill.translators").setLevel(logging.CRITICAL)
     with ExitStack() as stack:
-        manager = stack.enter_context(_kernel(project))
+        manager = stack.enter_context(running_kernel(project))
 
         def run(step: Step, executed: Path, figures: Path) -> Any:
             nonlocal manager
             if _memory(manager) > KERNEL_BYTES:
                 # Not a restart: papermill leaves its clients open, and they would take the new one's replies.
                 stack.close()
-                manager = stack.enter_context(_kernel(project))
+                manager = stack.enter_context(running_kernel(project))
             code = FRESH_START.format(project=str(project), figures=str(figures))
             run_sync(_prepare)(manager, (NO_NETWORK if offline else "") + code)
             return _execute(manager, step, executed)
@@ -78,14 +78,14 @@ def _memory(manager: Any) -> int:
 
 
 @contextmanager
-def _kernel(project: Path) -> Iterator[AsyncKernelManager]:
+def running_kernel(folder: Path) -> Iterator[AsyncKernelManager]:
     # With no folders to search, the kernel is this very Python, whatever else Jupyter has installed.
     manager = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     with tempfile.TemporaryDirectory() as private:
         if os.name == "posix":  # sockets in a private folder: no port is opened
             manager.transport, manager.ip = "ipc", str(Path(private, "k"))
         run_sync(manager.start_kernel)(
-            cwd=str(project),
+            cwd=str(folder),
             extra_arguments=["--HistoryManager.hist_file=:memory:"],
             env=os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"},
             stdout=subprocess.DEVNULL,
